@@ -30,7 +30,7 @@ var sidecarFiles = []string{
 	".events.jsonl.damaged", ".events.jsonl.rotating", ".turns.jsonl", ".turns.jsonl.damaged",
 	".conflicts.jsonl", ".guardian.jsonl", ".wire.jsonl", ".adjudication.jsonl", ".execution.jsonl",
 	".superseded.jsonl.bak", ".recovery.json", ".pinned-context.json", ".goal-state.json",
-	".telemetry.json", ".meta.json", ".cleanup-pending.json",
+	".telemetry.json", ".meta.json", ".cleanup-pending.json", ".transcript-projection.json", ".acp.json",
 }
 
 // sidecarDirs follow the stem of a session too, and hold only Reasonix's files.
