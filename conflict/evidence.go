@@ -1,0 +1,130 @@
+package conflict
+
+import (
+	"cmp"
+	"slices"
+)
+
+// evidence is what a submission shows of one view. Agents read transcripts to
+// list or preview them and then save from memory, so a read counts only as far
+// as the submission holds messages that can have come from nowhere else.
+type evidence struct {
+	view int
+	// The submission's messages that the view has: by id, by id and content,
+	// and those without an id that were written only once.
+	ids, exact, unique int
+	// prefix is the length of the view if the submission starts with it, else none.
+	prefix int
+}
+
+func compareByID(a, b evidence) int {
+	return cmp.Or(cmp.Compare(a.ids, b.ids), cmp.Compare(a.exact, b.exact))
+}
+
+func compareProof(a, b evidence) int {
+	return cmp.Or(cmp.Compare(a.ids, b.ids), cmp.Compare(a.exact+a.unique, b.exact+b.unique))
+}
+
+// weighViews chooses the base of a conversation: the view with the most
+// evidence, then the longest that the submission starts with, then the oldest.
+func (g grammar) weighViews(save Save, live []int) choice {
+	live = slices.CompactFunc(slices.Clone(live), func(a, b int) bool {
+		return sameVersion(save.Views[a].Lines, save.Views[b].Lines)
+	})
+	if len(live) == 1 {
+		return choice{rule: RuleConversation, view: live[0]}
+	}
+	all := g.gatherEvidence(save, live)
+	best := slices.MaxFunc(all, func(a, b evidence) int {
+		return cmp.Or(compareProof(a, b), cmp.Compare(a.prefix, b.prefix))
+	})
+	c := choice{rule: RuleConversation, view: best.view}
+
+	// Without ids, two writers may have said the same by chance.
+	oldest := all[slices.IndexFunc(all, func(e evidence) bool { return compareByID(e, best) == 0 })]
+	if oldest.view != best.view {
+		c.unproven, c.witness = true, save.Views[oldest.view].Lines
+	}
+	shortest := best.prefix
+	for _, e := range all {
+		if compareProof(e, best) == 0 && e.prefix != none && e.prefix < shortest {
+			c.rival, shortest = &save.Views[e.view], e.prefix
+		}
+	}
+	return c
+}
+
+func (g grammar) gatherEvidence(save Save, live []int) []evidence {
+	shared := len(save.Submitted)
+	versions := [][]Line{save.Submitted, save.Current}
+	for _, i := range live {
+		shared = commonPrefix(save.Submitted[:shared], save.Views[i].Lines)
+		versions = append(versions, save.Views[i].Lines)
+	}
+	shared = g.lastTurnStart(save.Submitted[:shared])
+	tail := save.Submitted[shared:]
+	once := writtenOnce(tail, versions)
+
+	all := make([]evidence, len(live))
+	for n, i := range live {
+		view := save.Views[i].Lines[shared:]
+		all[n] = g.evidenceOf(view, tail, once)
+		all[n].view, all[n].prefix = i, none
+		if startsWith(tail, view) {
+			all[n].prefix = len(view)
+		}
+	}
+	return all
+}
+
+func (g grammar) evidenceOf(view, submitted []Line, once map[uint64]int) (e evidence) {
+	p := g.align(view, submitted)
+	for _, turn := range g.turns(view) {
+		kept, unique := 0, 0
+		for i := turn.from; i < turn.to; i++ {
+			s := p.newOf[i]
+			if s != none && view[i].id != 0 {
+				e.ids++
+			}
+			if s == none || view[i].gist != submitted[s].gist {
+				continue
+			}
+			kept++
+			if view[i].id != 0 {
+				e.exact++
+			} else if _, ok := once[view[i].gist]; ok {
+				unique++
+			}
+		}
+		// One shared line in turns that otherwise differ is two people typing "continue".
+		if kept == turn.len() || unique > 1 {
+			e.unique += unique
+		}
+	}
+	return e
+}
+
+// writtenOnce returns, as keys, the gists of those lines without an id that no version holds twice.
+func writtenOnce(lines []Line, versions [][]Line) map[uint64]int {
+	lastSeenIn := map[uint64]int{}
+	var maybe [1024]bool // spares most lines of a long transcript the map
+	for _, line := range lines {
+		if line.id == 0 && !line.Blank() {
+			lastSeenIn[line.gist], maybe[line.gist>>54] = none, true
+		}
+	}
+	for v, version := range versions {
+		for i := 0; i < len(version) && len(lastSeenIn) > 0; i++ {
+			gist := version[i].gist
+			if !maybe[gist>>54] {
+				continue
+			}
+			if seen, ok := lastSeenIn[gist]; ok && seen == v {
+				delete(lastSeenIn, gist)
+			} else if ok {
+				lastSeenIn[gist] = v
+			}
+		}
+	}
+	return lastSeenIn
+}
