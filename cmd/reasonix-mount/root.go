@@ -46,6 +46,9 @@ Every command works whether or not the directory is mounted. The exit status is
 		},
 	}
 	root.SetVersionTemplate("reasonix-mount {{.Version}}\n")
+	// pflag spells every switch as --name[=true|false], which buries the names.
+	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages |", ".FlagUsages | plainSwitches |"))
+	cobra.AddTemplateFunc("plainSwitches", strings.NewReplacer("[=true|false]", "             ").Replace)
 
 	shared := root.PersistentFlags()
 	shared.StringVar(&a.store, "store", "", "keep history in `PATH` (default under $XDG_DATA_HOME/reasonix-mount)")
@@ -61,7 +64,7 @@ Every command works whether or not the directory is mounted. The exit status is
 		root.Flags().Lookup(name).Hidden = true
 	}
 
-	addGroup(root, "Mounting:", a.mountCommand(), a.unmountCommand(), a.statusCommand(), a.serviceCommand())
+	addGroup(root, "Mounting:", a.mountCommand(), a.unmountCommand(), a.statusCommand(), a.serviceCommand(), a.demoCommand())
 	addGroup(root, "Recovery:", a.recoverCommand(), a.cleanCommand(), a.checkpointCommand(), a.resetCommand(), a.checkCommand())
 	addGroup(root, "History:", a.logCommand(), a.showCommand(), a.diffCommand(), a.restoreCommand(), a.purgeCommand())
 	root.AddCommand(a.versionCommand(), manualCommand())
