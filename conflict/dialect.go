@@ -14,7 +14,7 @@ const (
 )
 
 // envelope is a message with the differences between agents taken out. This
-// file is the only one that knows how they spell roles, ids and tool use.
+// file knows how they spell roles, ids and tool use.
 type envelope struct {
 	id, role       string
 	linked         bool   // it has a field that names its parent
@@ -101,7 +101,7 @@ func readEnvelope(text string) envelope {
 	case e.role == "":
 		e.readItem(f)
 	case e.role != roleAssistant && f.callID != "":
-		e.results = append(e.results, f.asResult(f.callID))
+		e.results = append(e.results, f.asResult())
 	default:
 		e.readBlocks(f)
 	}
@@ -128,7 +128,7 @@ func (e *envelope) readItem(f fields) {
 	case f.callID != "" && strings.HasSuffix(f.kind, "_call"):
 		e.role, e.calls = roleAssistant, []toolUse{{f.callID, f.name, f.body}}
 	case f.callID != "" && strings.HasSuffix(f.kind, "_call_output"):
-		e.role, e.results = roleTool, []toolUse{f.asResult(f.callID)}
+		e.role, e.results = roleTool, []toolUse{f.asResult()}
 	case f.kind == "reasoning" && e.wrapper == "payload":
 		e.role = roleAssistant
 	}
@@ -141,18 +141,23 @@ func (e *envelope) readBlocks(f fields) {
 	}
 	for _, block := range elements(f.content) {
 		switch b := readFields(block); {
-		case b.kind == "tool_use", b.kind == "toolCall", b.kind == "tool-call", b.call.IsObject():
+		case b.isCall():
 			e.calls = append(e.calls, b.asCall())
-		case b.kind == "tool_result", b.kind == "tool-result":
-			e.results = append(e.results, b.asResult(b.callID))
-		case b.response.IsObject():
-			response := readFields(b.response)
-			e.results = append(e.results, response.asResult(cmp.Or(response.id, response.name)))
+		case b.isResult():
+			e.results = append(e.results, b.asResult())
 		}
 	}
 	if e.role == roleTool && len(e.results) == 0 {
-		e.results = append(e.results, f.asResult(f.name))
+		e.results = append(e.results, f.asResult())
 	}
+}
+
+func (f fields) isCall() bool {
+	return f.kind == "tool_use" || f.kind == "toolCall" || f.kind == "tool-call" || f.call.IsObject()
+}
+
+func (f fields) isResult() bool {
+	return f.kind == "tool_result" || f.kind == "tool-result" || f.response.IsObject()
 }
 
 // asCall falls back on the tool's name where a dialect gives calls no ids.
@@ -164,7 +169,12 @@ func (f fields) asCall() toolUse {
 	return toolUse{cmp.Or(id, f.id, f.name), f.name, f.body}
 }
 
-func (f fields) asResult(id string) toolUse {
+func (f fields) asResult() toolUse {
+	id := cmp.Or(f.callID, f.name)
+	if f.response.IsObject() {
+		f = readFields(f.response)
+		id = cmp.Or(f.id, f.name)
+	}
 	if f.content.Exists() {
 		return toolUse{id, f.name, f.content}
 	}

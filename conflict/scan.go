@@ -156,8 +156,7 @@ func (s *scanner) quoted() uint64 {
 			s.at = len(s.text)
 			return s.fail(cutShort)
 		}
-		before := s.text[s.at : s.at+n]
-		escaped = (len(before)-len(strings.TrimRight(before, `\`)))%2 == 1
+		escaped = escapesNext(s.text[s.at : s.at+n])
 		s.at += n + 1
 	}
 	body := s.text[start : s.at-1]
@@ -169,6 +168,11 @@ func (s *scanner) quoted() uint64 {
 	default:
 		return xxh3.Hash(s.unescape(body))
 	}
+}
+
+// escapesNext reports whether text ends in an odd number of backslashes.
+func escapesNext(text string) bool {
+	return (len(text)-len(strings.TrimRight(text, `\`)))%2 == 1
 }
 
 // unescape decodes a string for hashing. Unlike a JSON decoder it maps no two
