@@ -50,18 +50,27 @@ func (a *Author) Line(size int) string {
 // Session returns whole turns that add up to at least size bytes.
 func (a *Author) Session(size int) string {
 	var text strings.Builder
-	_ = a.WriteSession(&text, int64(size)) // a Builder never fails
+	for text.Len() < size {
+		text.WriteString(a.TurnText())
+	}
 	return text.String()
 }
 
-// WriteSession streams what [Author.Session] would return.
+// WriteSession streams whole turns that add up to at least size bytes, fast
+// enough for gigabytes: it repeats a few megabytes with new ids and tags, so
+// that still no two lines are equal.
 func (a *Author) WriteSession(w io.Writer, size int64) error {
+	const blockSize = 2 << 20
+	block := a.Session(int(min(size, blockSize)))
 	for size > 0 {
-		n, err := io.WriteString(w, a.TurnText())
-		if err != nil {
+		text, mark := block, a.hex()[:8]
+		for _, field := range []string{`{"id":"`, `"tool_call_id":"`, `"content":"`} {
+			text = strings.ReplaceAll(text, field, field+mark)
+		}
+		if _, err := io.WriteString(w, text); err != nil {
 			return err
 		}
-		size -= int64(n)
+		size -= int64(len(text))
 	}
 	return nil
 }
