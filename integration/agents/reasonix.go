@@ -40,6 +40,9 @@ context_window = %d
 // Reasonix is the Reasonix CLI.
 type Reasonix struct {
 	sandbox
+	// EventLog is "v1" to have new event logs written in schema 1.
+	EventLog string
+
 	binary string
 }
 
@@ -47,7 +50,7 @@ type Reasonix struct {
 func NewReasonix(t testing.TB, state *harness.Dir) *Reasonix {
 	t.Helper()
 	arch := strings.Replace(runtime.GOARCH, "amd64", "x64", 1)
-	r := &Reasonix{newSandbox(t, state, "write_file"), installed(t, "@reasonix/cli-linux-"+arch+"/bin/reasonix")}
+	r := &Reasonix{sandbox: newSandbox(t, state, "write_file"), binary: installed(t, "@reasonix/cli-linux-"+arch+"/bin/reasonix")}
 	r.home.Write(".reasonix/.env", "MOCK_KEY=not-a-secret\n")
 	r.SetContextWindow(1_000_000)
 	return r
@@ -60,7 +63,10 @@ func (r *Reasonix) SetContextWindow(tokens int) {
 
 // Command prepares one turn, with flags such as --continue or --resume PATH.
 func (r *Reasonix) Command(prompt string, flags ...string) *exec.Cmd {
-	env := []string{"REASONIX_HOME=" + r.home.Path(".reasonix"), "REASONIX_STATE_HOME=" + r.state.Root, "REASONIX_TELEMETRY=0"}
+	env := []string{
+		"REASONIX_HOME=" + r.home.Path(".reasonix"), "REASONIX_STATE_HOME=" + r.state.Root,
+		"REASONIX_SESSION_LOG=" + r.EventLog, "REASONIX_TELEMETRY=0",
+	}
 	return r.command(env, slices.Concat([]string{r.binary, "run", "-p"}, flags, []string{prompt})...)
 }
 
