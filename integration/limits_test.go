@@ -31,29 +31,10 @@ func cappedMount(t *testing.T) *harness.Mount {
 	return m
 }
 
-// withinBudget samples the daemon's memory while work runs.
 func withinBudget(t *testing.T, m *harness.Mount, work func()) {
-	pid, stop, peak := m.Pid(), make(chan struct{}), make(chan uint64, 1)
-	go func() {
-		defer close(peak)
-		var most uint64
-		for tick := time.Tick(20 * time.Millisecond); ; {
-			most = max(most, anonymousMemory(t, pid))
-			select {
-			case <-tick:
-			case <-stop:
-				peak <- most
-				return
-			}
-		}
-	}()
-	defer func() {
-		close(stop)
-		most := <-peak
-		t.Log("peak anonymous memory:", humanize.IBytes(most))
-		assert.LessOrEqual(t, most, uint64(memoryBudget), "the daemon's anonymous memory")
-	}()
-	work()
+	peak := m.PeakMemory(work)
+	t.Log("peak anonymous memory:", humanize.IBytes(peak))
+	assert.LessOrEqual(t, peak, uint64(memoryBudget), "the daemon's anonymous memory")
 }
 
 // staleSave opens the transcript to read, lets another process append $2, and

@@ -20,6 +20,8 @@ import (
 var posixExceptions = map[string]string{
 	"XAttr":      "extended attributes are off: the kernel would ask for them before every write",
 	"XAttrLarge": "as XAttr",
+
+	"FcntlFlockLocksFile": "fails on ext4 too: it expects a process's fcntl lock to exclude that same process",
 }
 
 // Not parallel: the suite counts the descriptors of the test process.

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
-	"github.com/prometheus/procfs"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -40,11 +39,7 @@ func TestSoak(t *testing.T) {
 			writers[i].Exit()
 			writers[i] = m.Actor()
 		}
-		process, err := procfs.NewProc(m.Pid())
-		require.NoError(t, err)
-		open, err := process.FileDescriptorsLen()
-		require.NoError(t, err)
-		memory, descriptors = append(memory, anonymousMemory(t, m.Pid())), append(descriptors, open)
+		memory, descriptors = append(memory, m.AnonymousMemory()), append(descriptors, m.Descriptors())
 	}
 
 	// A dump is the one way to count goroutines from outside. It ends the daemon.
@@ -108,12 +103,4 @@ func soakWrite(t *testing.T, writer *harness.Actor, name string, seed uint64) (t
 		writer.Add(name, pick(random, harness.SaveStyles), turn)
 	}
 	return turns
-}
-
-func anonymousMemory(t *testing.T, pid int) uint64 {
-	process, err := procfs.NewProc(pid)
-	require.NoError(t, err)
-	status, err := process.NewStatus()
-	require.NoError(t, err)
-	return status.RssAnon
 }

@@ -32,6 +32,12 @@ func (d *daemon) running() bool {
 func (m *Mount) Start(flags ...string) {
 	m.t.Helper()
 	m.Launch(flags...)
+	m.AwaitReady()
+}
+
+// AwaitReady waits until the mount of a launched daemon answers.
+func (m *Mount) AwaitReady() {
+	m.t.Helper()
 	for d := m.daemon.Load(); !m.serving(); time.Sleep(2 * time.Millisecond) {
 		if !d.running() {
 			require.FailNow(m.t, "the daemon did not mount", "%v", m.Wait())
