@@ -109,8 +109,9 @@ func fieldsOf(text []byte) map[string]gjson.Result {
 	return fields
 }
 
-// field returns a string field as a copy, which does not keep the line alive.
-func (r eventRecord) field(name string) string { return strings.Clone(r.fields[name].Str) }
+// field returns a string field as Reasonix reads it, with bad bytes replaced.
+// It is a copy, which does not keep the line alive.
+func (r eventRecord) field(name string) string { return string([]rune(r.fields[name].Str)) }
 
 // places locates the messages of an array in the record. It fails if one is no object.
 func (r eventRecord) places(array gjson.Result) (found []place, ok bool) {

@@ -49,14 +49,14 @@ func native(text []byte) (m message, ok bool) {
 }
 
 // bodyOf returns the object of a line that holds its role.
-func bodyOf(text []byte) (gjson.Result, bool) {
+func bodyOf(text []byte) gjson.Result {
 	top := gjson.ParseBytes(text)
 	for _, body := range []gjson.Result{top, top.Get("message"), top.Get("payload")} {
 		if body.Get("role").Str != "" {
-			return body, true
+			return body
 		}
 	}
-	return top, false
+	return top
 }
 
 // translate returns what a line of any agent's says, in Reasonix's terms. Tool
@@ -68,7 +68,7 @@ func translate(text []byte) ([]message, error) {
 	if !isObject(text) {
 		return nil, fmt.Errorf("%w: it is no JSON object", ErrNotMessage)
 	}
-	body, _ := bodyOf(text)
+	body := bodyOf(text)
 	m := message{
 		Role: body.Get("role").Str, Name: first(body, "name", "toolName").Str, Reasoning: body.Get("reasoning_content").Str,
 		Answers: first(body, "tool_call_id", "toolCallId", "call_id").Str,

@@ -17,6 +17,8 @@ const (
 	pageIndexExt  = ".display-index.json"
 	contextExt    = ".context.json"
 
+	stateDir     = ".reasonix"
+	sessionsDir  = "sessions"
 	framesRoot   = "sessions-v4"
 	framesName   = "events.frames"
 	manifestName = "manifest.json"
@@ -36,6 +38,13 @@ var sidecarFiles = []string{
 // sidecarDirs follow the stem of a session too, and hold only Reasonix's files.
 var sidecarDirs = []string{".ckpt", ".jobs", ".inbox", ".outputs"}
 
+// stateFiles are the documents that are known as Reasonix's whatever its state root is called.
+var stateFiles = []string{
+	".titles.json", ".session-titles.json", ".display.json", ".planner-display.json", "migration-map.json",
+	"desktop-projects.json", "desktop-tabs.json", "desktop-window.json", "desktop-zoom.json", "desktop-theme-state.json",
+	"plugin-packages.json", "mcp-activation.json", "mcp-security.json", "metrics-pending.json", "crash-pending.json",
+}
+
 // What Reasonix derives from a frame log: files in the session's directory, and
 // directories beside it that have an entry for each session.
 var (
@@ -46,16 +55,17 @@ var (
 // Owned reports whether the file at p is Reasonix's own, and so is never merged.
 // The mount's root may itself be such a directory, so p starts with its base name.
 func Owned(p string) bool {
+	inState := false // below the state root, and not where other agents keep sessions
 	for {
-		dir, rest, more := strings.Cut(p, "/")
+		name, rest, more := strings.Cut(p, "/")
 		if !more {
-			_, ok := cutAnySuffix(dir, sidecarFiles)
-			return ok
+			_, ok := cutAnySuffix(name, sidecarFiles)
+			return ok || (strings.HasSuffix(name, ".json") && (inState || slices.Contains(stateFiles, name)))
 		}
-		if _, ok := cutAnySuffix(dir, sidecarDirs); ok || dir == framesRoot || dir == trashDir {
+		if _, ok := cutAnySuffix(name, sidecarDirs); ok || name == framesRoot || name == trashDir {
 			return true
 		}
-		p = rest
+		inState, p = name == stateDir || (inState && name != sessionsDir), rest
 	}
 }
 

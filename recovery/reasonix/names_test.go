@@ -15,6 +15,7 @@ import (
 func TestOwned(t *testing.T) {
 	for p, want := range map[string]bool{
 		"r/s.jsonl": false, "r/settings.json": false, "r/events.jsonl": false, "r/.events.jsonl": false, "r/sessions-v4": false,
+		".reasonix/settings.json": true, ".reasonix/sessions/index.json": false, "sessions/.titles.json": true,
 		"r/s.events.jsonl": true, "r/s.jsonl.lease.json": true, "r/s.turns.jsonl": true, "r/s.ckpt/1/a.json": true,
 		"sessions-v4/id/manifest.json": true, "r/projects/p/sessions-v4/id/legacy/s.jsonl": true, "r/.trash/s.jsonl/s.jsonl": true,
 	} {

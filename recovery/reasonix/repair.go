@@ -1,14 +1,14 @@
 package reasonix
 
 import (
-	"bufio"
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"slices"
+
+	"reasonix-mount/conflict"
 )
 
 // PlanRepair mends the file at p if it is a session's log or a conversation that
@@ -78,19 +78,16 @@ func planLines(fsys fs.FS, name string, r *io.SectionReader) (Plan, error) {
 		if err != nil {
 			return Plan{}, fmt.Errorf("%s: %w", name, err)
 		}
-		number++
-		text := trimLine(l.text)
-		if string(text) == "{" && l.whole {
+		if number++; string(trimLine(l.text)) == "{" && l.whole {
 			return Plan{}, nil // indented JSON, which Reasonix reads
 		}
-		parts := [][]byte{text}
-		if !sound(text) {
-			if parts = wholeParts(text); broken == 0 {
+		text, damaged := mendLine(l)
+		if damaged {
+			if broken++; broken == 1 {
 				from, firstNumber = l.at, number
 			}
-			broken++
 		}
-		conversation = conversation || slices.ContainsFunc(parts, hasRole)
+		conversation = conversation || slices.ContainsFunc(conflict.ParseLines(text), conflict.Line.HasRole)
 	}
 	if !conversation || broken == 0 {
 		return Plan{}, nil
@@ -109,73 +106,29 @@ func mendLines(fsys fs.FS, name string, from int64, w io.Writer) error {
 		return err
 	}
 	defer f.close()
-	out := bufio.NewWriter(w)
 	for l, err := range linesOf(f.SectionReader, from) {
+		if err == nil {
+			text, _ := mendLine(l)
+			_, err = w.Write(text)
+		}
 		if err != nil {
 			return err
 		}
-		parts := [][]byte{l.text}
-		if text := trimLine(l.text); !sound(text) {
-			parts = wholeParts(text)
-		}
-		for _, part := range parts {
-			_, _ = out.Write(part) // Flush reports it
-			_ = out.WriteByte('\n')
-		}
 	}
-	return out.Flush()
+	return nil
 }
 
-func sound(text []byte) bool { return len(text) == 0 || json.Valid(text) }
-
-func hasRole(text []byte) bool {
-	_, ok := bodyOf(text)
-	return ok
-}
-
-// wholeParts returns the records that are whole in a broken line: those that
-// follow each other from its start, and the messages that do so up to its end.
-func wholeParts(text []byte) (parts [][]byte) {
-	for piece := range bytes.FieldsFuncSeq(text, func(r rune) bool { return r == 0 }) {
-		values := json.NewDecoder(bytes.NewReader(piece))
-		var read int64
-		for value := (json.RawMessage{}); values.Decode(&value) == nil && value[0] == '{'; value = nil {
-			parts, read = append(parts, value), values.InputOffset()
-		}
-		var tail [][]byte
-		for rest := bytes.TrimSpace(piece[read:]); ; {
-			start := lastObject(rest)
-			// After a fragment, an object without a role may be a part of that fragment.
-			if start < 0 || !json.Valid(rest[start:]) || !hasRole(rest[start:]) {
-				break
-			}
-			tail, rest = append(tail, rest[start:]), bytes.TrimSpace(rest[:start])
-		}
-		slices.Reverse(tail)
-		parts = append(parts, tail...)
+// mendLine returns the lines that are to stand for one, with their newlines.
+func mendLine(l line) (text []byte, damaged bool) {
+	if text = l.text; l.whole {
+		text = append(text, '\n')
 	}
-	return parts
-}
-
-// lastObject returns where the object that text ends with starts, or -1.
-func lastObject(text []byte) int {
-	if !bytes.HasSuffix(text, []byte("}")) {
-		return -1
+	if conflict.ParseLine(text).Valid() {
+		return text, false
 	}
-	depth, quoted := 0, false
-	for i := len(text) - 1; i >= 0; i-- {
-		switch c := text[i]; {
-		case c == '"':
-			escapes := i - len(bytes.TrimRight(text[:i], `\`))
-			quoted = quoted != (escapes%2 == 0)
-		case quoted:
-		case c == '}':
-			depth++
-		case c == '{':
-			if depth--; depth == 0 {
-				return i
-			}
-		}
+	mended := conflict.Mend(text)
+	if body := trimLine(text); mended.Damaged == 0 && bytes.HasSuffix(body, []byte("}")) && !bytes.HasPrefix(body, []byte("{")) {
+		return nil, true // the second half of a line that another writer's cut in two
 	}
-	return -1
+	return mended.Text, mended.Damaged > 0
 }

@@ -96,6 +96,7 @@ func TestTranscriptLines(t *testing.T) {
 		"torn and fused":  {a + b[:25] + b + a + "\n", a + "\n" + b + "\n" + a + "\n"},
 		"NULs":            {a + "\n\x00\x00\x00" + b + "\x00\n\x00\x00", a + "\n" + b + "\n"},
 		"inner object":    {a + "\n" + `{"role":"assistant","tool_calls":[{"id":"c"}` + "\n", a + "\n"},
+		"cut in two":      {b[:20] + a + "\n" + b[20:] + "\n", a + "\n"},
 		"no conversation": {`{"n":1}` + "\ntext\n", `{"n":1}` + "\ntext\n"},
 		"indented":        {a + "\n{\n \"role\": \"user\"\n}\n", a + "\n{\n \"role\": \"user\"\n}\n"},
 		"untidy":          {"\uFEFF" + a + "\r\n\n" + b, "\uFEFF" + a + "\r\n\n" + b},

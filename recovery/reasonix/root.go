@@ -18,14 +18,14 @@ func StateRoot() (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("find Reasonix's state root (name a directory instead): %w", err)
 	}
-	return filepath.Join(home, ".reasonix"), nil
+	return filepath.Join(home, stateDir), nil
 }
 
 // Missed lists the directories of sessions that a mount on the absolute path dir
 // leaves out, with the state root that covers them all. It lists none unless dir
 // is one of a state root's own session directories.
 func Missed(dir string) (root string, missed []string) {
-	if name := filepath.Base(dir); name != "sessions" && name != framesRoot {
+	if name := filepath.Base(dir); name != sessionsDir && name != framesRoot {
 		return "", nil
 	}
 	root = filepath.Dir(dir)
@@ -33,7 +33,7 @@ func Missed(dir string) (root string, missed []string) {
 		root = filepath.Dir(projects)
 	}
 	fsys := os.DirFS(root)
-	for _, pattern := range []string{"sessions", framesRoot, "projects/*/sessions", "projects/*/" + framesRoot} {
+	for _, pattern := range []string{sessionsDir, framesRoot, "projects/*/" + sessionsDir, "projects/*/" + framesRoot} {
 		matches, _ := fs.Glob(fsys, pattern) // fails only for a bad pattern
 		for _, match := range matches {
 			other := filepath.Join(root, match)

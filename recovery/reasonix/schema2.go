@@ -15,6 +15,7 @@ const mainHead = "main"
 type schema2Log struct {
 	*eventFile
 	nodes    map[string]*node
+	parents  map[string]bool // some have been rotated out of the log
 	heads    map[string]*head
 	order    []*head
 	selected string
@@ -46,7 +47,9 @@ type schema2Head struct {
 }
 
 func replaySchema2(f *eventFile) (*Session, error) {
-	l := &schema2Log{eventFile: f, nodes: map[string]*node{}, heads: map[string]*head{}, redacted: map[string]span{}}
+	l := &schema2Log{
+		eventFile: f, nodes: map[string]*node{}, parents: map[string]bool{}, heads: map[string]*head{}, redacted: map[string]span{},
+	}
 	l.head(mainHead)
 	for r, err := range f.records(2) {
 		if err == nil && r.fields != nil { // Reasonix too reads on past a torn line
@@ -72,8 +75,9 @@ func (l *schema2Log) apply(r eventRecord) error {
 	switch r.field("type") {
 	case "message":
 		id, message := r.field("id"), one(r.fields["msgs"])
-		if ok = ok && id != ""; !l.knows(id) {
+		if ok = ok && id != ""; l.nodes[id] == nil {
 			l.nodes[id] = &node{message, r.field("parent")}
+			l.parents[l.nodes[id].parent] = true
 			l.head(r.field("head")).move(id, r)
 		}
 	case "patch":
@@ -141,7 +145,7 @@ func (l *schema2Log) current() *head {
 func (l *schema2Log) conversation(h *head) ([]place, error) {
 	var chain []place
 	seen := map[string]bool{}
-	for id := h.leaf; l.knows(id) && !seen[id]; id = l.nodes[id].parent {
+	for id := h.leaf; l.nodes[id] != nil && !seen[id]; id = l.nodes[id].parent {
 		seen[id] = true
 		chain = append(chain, place{span: cmp.Or(l.redacted[id], l.nodes[id].span), id: id})
 	}
@@ -162,7 +166,7 @@ func (l *schema2Log) conversation(h *head) ([]place, error) {
 	return slices.Insert(chain, 0, *h.system), nil
 }
 
-func (l *schema2Log) knows(id string) bool { return l.nodes[id] != nil }
+func (l *schema2Log) knows(id string) bool { return l.nodes[id] != nil || l.parents[id] }
 
 func (l *schema2Log) record(s *Session, e edit) ([]Change, error) {
 	h := l.current()
