@@ -1,6 +1,6 @@
 // Package agents runs real coding agents for tests, against a mock model.
 //
-// The agents are pinned in package.json; `npm ci --ignore-scripts` in this
+// The agents are pinned in package.json; `npm install --no-save --ignore-scripts` in this
 // directory installs them. Each runs with telemetry off, a home of its own, and
 // a network namespace that has only loopback, where the [Provider] listens.
 //

@@ -62,7 +62,7 @@ func (s *sandbox) command(env []string, program ...string) *exec.Cmd {
 func installed(t testing.TB, name string) string {
 	t.Helper()
 	path := filepath.Join(harness.Root(t), "integration/agents/node_modules", name)
-	require.FileExists(t, path, "run `npm ci --ignore-scripts` in integration/agents")
+	require.FileExists(t, path, "run `npm install --no-save --ignore-scripts` in integration/agents")
 	return path
 }
 
