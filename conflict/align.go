@@ -19,7 +19,18 @@ func (g grammar) align(old, edited []Line) pairing {
 	p.match(keysOf(old, edited, byID))
 	g.unlinkLookalikes(p, old)
 	g.matchEdits(p, old, edited)
+	unlinkStrayResults(p, old, edited)
 	return p
+}
+
+// unlinkStrayResults gives up links between equal results of different calls.
+func unlinkStrayResults(p pairing, old, edited []Line) {
+	oldCallers := callers(old)
+	for n, call := range callers(edited) {
+		if o := p.oldOf[n]; call != none && o != none && old[o].id == 0 && p.oldOf[call] != oldCallers[o] {
+			p.newOf[o], p.oldOf[n] = none, none
+		}
+	}
 }
 
 // matchTurns links whole turns, so that of two turns that begin with

@@ -127,11 +127,13 @@ func (p pairing) matchInOrder(k keys) {
 	}
 }
 
-// moved marks the fewest linked new items without which both sides are in the same order.
+// moved marks the fewest linked new items without which both sides are in the
+// same order. Given the choice, it takes the later ones to have moved.
 func (p pairing) moved() []bool {
 	moved := make([]bool, len(p.oldOf))
 	before := make([]int, len(p.oldOf))
 	var ends []int // ends[k] is the best last item of an ascending chain of k+1
+	last := none
 	for n, o := range p.oldOf {
 		if o == none {
 			continue
@@ -142,16 +144,14 @@ func (p pairing) moved() []bool {
 			k = sort.Search(k, func(i int) bool { return p.oldOf[ends[i]] > o })
 			ends[k] = n
 		} else {
-			ends = append(ends, n)
+			ends, last = append(ends, n), n
 		}
 		if k > 0 {
 			before[n] = ends[k-1]
 		}
 	}
-	if len(ends) > 0 {
-		for n := ends[len(ends)-1]; n != none; n = before[n] {
-			moved[n] = false
-		}
+	for n := last; n != none; n = before[n] {
+		moved[n] = false
 	}
 	return moved
 }

@@ -129,7 +129,15 @@ func (l *layout) place(stretch []int, last bool) {
 		stretch = stretch[end:]
 	}
 	if last {
-		slot = len(l.current)
+		reordered := len(stretch)
+		for reordered > 0 && !l.moved[stretch[reordered-1]] {
+			reordered--
+		}
+		if reordered > 0 {
+			reordered += l.find(stretch[reordered:], l.opens)
+			l.insert(l.skip(slot, l.withinTurn), stretch[:reordered])
+		}
+		slot, stretch = len(l.current), stretch[reordered:]
 	}
 	l.insert(l.skip(slot, func(int) bool { return true }), stretch)
 }
