@@ -67,7 +67,7 @@ func readable(content gjson.Result) string {
 		return content.String()
 	}
 	var parts []string
-	for _, block := range content.Array() {
+	for _, block := range content.ForEach {
 		f := readFields(block)
 		switch text := cmp.Or(block.Str, block.Get("text").Str); {
 		case text != "":

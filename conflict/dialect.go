@@ -2,6 +2,7 @@ package conflict
 
 import (
 	"cmp"
+	"iter"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -181,9 +182,10 @@ func (f fields) asResult() toolUse {
 	return toolUse{id, f.name, f.body}
 }
 
-func elements(value gjson.Result) []gjson.Result {
+// elements iterates over an array, and over nothing for any other value.
+func elements(value gjson.Result) iter.Seq2[gjson.Result, gjson.Result] {
 	if !value.IsArray() {
-		return nil
+		value = gjson.Result{}
 	}
-	return value.Array()
+	return value.ForEach
 }

@@ -67,7 +67,7 @@ func salvage(line string) (messages, fragments []string, damaged bool) {
 			fragments = append(fragments, piece)
 		}
 	}
-	fused := len(messages) > 0 && len(messages)+len(fragments) > 1
+	fused := len(messages) > 1 || len(messages) == 1 && len(fragments) > 0 && strings.HasPrefix(fragments[0], "{")
 	return messages, fragments, fused || strings.Contains(line, "\x00") || len(messages) == 0 && parseText(line).Torn()
 }
 

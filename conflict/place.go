@@ -8,6 +8,10 @@ import (
 // insertion puts a submitted line before current line slot.
 type insertion struct{ slot, line int }
 
+func sortInsertions(insertions []insertion) {
+	slices.SortStableFunc(insertions, func(a, b insertion) int { return cmp.Compare(a.slot, b.slot) })
+}
+
 // layout orders a result. The current version gives the order. Lines that both
 // sides have and the writer did not move are anchors, and each stretch of the
 // writer's other lines is placed after the anchor that precedes it.
@@ -100,7 +104,7 @@ func (l *layout) placeAll() {
 		}
 	}
 	l.place(stretch, true)
-	slices.SortStableFunc(l.insertions, func(a, b insertion) int { return cmp.Compare(a.slot, b.slot) })
+	sortInsertions(l.insertions)
 }
 
 // place finds slots for a stretch of submitted lines. Results go straight

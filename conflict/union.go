@@ -1,9 +1,6 @@
 package conflict
 
-import (
-	"cmp"
-	"slices"
-)
+import "slices"
 
 // Missing returns the indexes of the messages of from that stand nowhere in have.
 //
@@ -48,11 +45,12 @@ func Union(into, from []Line) []Run {
 	for _, turn := range u.turns(u.from) {
 		u.fold(turn)
 	}
-	slices.SortStableFunc(u.insertions, func(a, b insertion) int { return cmp.Compare(a.slot, b.slot) })
+	insertions := slices.Concat(u.answers, u.others)
+	sortInsertions(insertions)
 
 	var out runs
 	done := 0
-	for _, in := range u.insertions {
+	for _, in := range insertions {
 		slot := min(in.slot, len(into))
 		out.add(FromCurrent, done, slot)
 		out.add(FromSubmitted, in.line, in.line+1)
@@ -70,7 +68,9 @@ type union struct {
 	home       []span  // the turn of each line of into
 	standing   map[answer]bool
 	afterCall  map[int]int // for a call line of into, the slot after its last result
-	insertions []insertion
+
+	// Results for standing calls come first where they share a slot with other lines.
+	answers, others []insertion
 }
 
 func newUnion(into, from []Line) *union {
@@ -113,7 +113,6 @@ func (u *union) fold(turn span) {
 		home.to = len(u.into) + 1 // after all that completes the last turn
 	}
 	wanted := make([]bool, turn.len())
-	slots := slices.Repeat([]int{home.to}, turn.len())
 	for i := turn.from; i < turn.to; i++ {
 		wanted[i-turn.from] = u.missing(i) || !found && u.from[i].id == 0
 	}
@@ -127,13 +126,13 @@ func (u *union) fold(turn span) {
 	for i := turn.from; i < turn.to; i++ {
 		switch call := u.caller[i]; {
 		case call >= turn.from && wanted[call-turn.from]:
-			wanted[i-turn.from] = true
+			u.others = append(u.others, insertion{home.to, i})
+		case !wanted[i-turn.from]:
 		case call != none && u.canAnswer(i):
 			stands := u.pairs.oldOf[call]
-			slots[i-turn.from] = max(stands+1, u.afterCall[stands])
-		}
-		if wanted[i-turn.from] {
-			u.insertions = append(u.insertions, insertion{slots[i-turn.from], i})
+			u.answers = append(u.answers, insertion{max(stands+1, u.afterCall[stands]), i})
+		default:
+			u.others = append(u.others, insertion{home.to, i})
 		}
 	}
 }
