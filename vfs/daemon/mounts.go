@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,8 +19,11 @@ const (
 	fsType     = "fuse.reasonix-mount"
 	fuseDevice = "/dev/fuse"
 	// helper mounts and unmounts for users other than root.
-	helper = "fusermount3"
+	helper       = "fusermount3"
+	helperConfig = "/etc/fuse.conf"
 )
+
+var othersAllowed = regexp.MustCompile(`(?m)^\s*user_allow_other\b`)
 
 // mount is one of this program's entries in the mount table.
 type mount struct {
@@ -112,15 +116,21 @@ func unmountDir(dir string, how manner) error {
 }
 
 // checkFUSE says what the machine lacks for mounting, before any work is done.
-func checkFUSE() error {
+func checkFUSE(allowOther bool) error {
 	switch err := unix.Access(fuseDevice, unix.R_OK|unix.W_OK); {
 	case errors.Is(err, fs.ErrNotExist):
 		return fmt.Errorf("%s is missing; run 'sudo modprobe fuse', or start the container with --device %[1]s", fuseDevice)
 	case err != nil:
 		return fmt.Errorf("%s is closed to this user (%w); run 'sudo chmod 666 %[1]s', its usual mode", fuseDevice, err)
 	}
-	if _, err := exec.LookPath(helper); err != nil && os.Geteuid() != 0 {
+	if os.Geteuid() == 0 {
+		return nil
+	}
+	if _, err := exec.LookPath(helper); err != nil {
 		return fmt.Errorf("%s is missing; install the fuse3 package, as in 'sudo apt install fuse3'", helper)
+	}
+	if text, err := os.ReadFile(helperConfig); allowOther && !os.IsPermission(err) && !othersAllowed.Match(text) {
+		return fmt.Errorf("--allow-other needs the line user_allow_other in %s; ask root to add it", helperConfig)
 	}
 	return nil
 }

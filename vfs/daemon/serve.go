@@ -49,7 +49,7 @@ type daemon struct {
 // Serve mounts the place, calls ready, and serves until it is unmounted or ctx
 // ends. It returns when the plain files are complete.
 func Serve(ctx context.Context, place Place, options Options, ready func(api.Status)) error {
-	if err := prepare(place.Dir); err != nil {
+	if err := prepare(place.Dir, options); err != nil {
 		return err
 	}
 	work, stopWork := context.WithCancel(context.WithoutCancel(ctx))
@@ -103,12 +103,12 @@ func Serve(ctx context.Context, place Place, options Options, ready func(api.Sta
 	return d.result
 }
 
-func prepare(dir string) error {
+func prepare(dir string, options Options) error {
 	// A working directory under the mount would keep it busy.
 	if err := os.Chdir("/"); err != nil {
 		return err
 	}
-	if err := checkFUSE(); err != nil {
+	if err := checkFUSE(options.AllowOther); err != nil {
 		return err
 	}
 	if err := vacate(dir); err != nil {
