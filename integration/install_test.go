@@ -87,7 +87,7 @@ git -C origin tag "v$2"
 git clone -q "file://$PWD/origin" clone
 clone/scripts/package "$PWD/dist"
 cd clone
-CGO_ENABLED=0 GOBIN="$OLDPWD/gobin" go install -trimpath ./cmd/reasonix-mount
+CGO_ENABLED=0 GOBIN="$OLDPWD/gobin" go install -buildvcs=true -trimpath ./cmd/reasonix-mount
 `, harness.Root(t), version)
 	name := func(arch string) string { return fmt.Sprintf("reasonix-mount_%s_linux_%s", version, arch) }
 	native := work.Path(filepath.Join("dist", name(runtime.GOARCH)))
