@@ -27,8 +27,8 @@ func (g grammar) align(old, edited []Line) pairing {
 func unlinkStrayResults(p pairing, old, edited []Line) {
 	oldCallers := callers(old)
 	for n, call := range callers(edited) {
-		if o := p.oldOf[n]; call != none && o != none && old[o].id == 0 && p.oldOf[call] != oldCallers[o] {
-			p.newOf[o], p.oldOf[n] = none, none
+		if o := p.oldOf[n]; call != none && o != none && p.oldOf[call] != oldCallers[o] {
+			p.unlink(o, n)
 		}
 	}
 }
@@ -71,7 +71,7 @@ func (g grammar) unlinkLookalikes(p pairing, old []Line) {
 	}
 	for n, moved := range p.moved() {
 		if o := p.oldOf[n]; moved && old[o].id == 0 {
-			p.newOf[o], p.oldOf[n] = none, none
+			p.unlink(o, n)
 		}
 	}
 }

@@ -94,7 +94,7 @@ type answer struct {
 // settleResults finds calls that both sides answered. The later save wins, and
 // what the other writer built on its result goes to the copy with it.
 func (m *merger) settleResults() {
-	if !m.clashed && !slices.ContainsFunc(m.submitted, func(l Line) bool { return l.is(answersCalls) }) {
+	if !m.clashed && !slices.ContainsFunc(m.submitted, Line.answers) {
 		return
 	}
 	theirCallers := callers(m.current)
@@ -143,7 +143,7 @@ func (m *merger) displaceResult(c int, swept []bool) {
 	m.displace(c)
 	for c++; m.unseen(c) && !m.opens(m.current[c]) && !swept[c]; c++ {
 		swept[c] = true
-		if m.current[c].HasRole() && !m.current[c].is(answersCalls) {
+		if m.current[c].HasRole() && !m.current[c].answers() {
 			m.displace(c)
 		}
 	}

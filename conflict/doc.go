@@ -24,7 +24,7 @@
 //  1. Choose the base, the view that the writer worked from (base.go, evidence.go).
 //  2. Align the submission with the base to learn what the writer changed (align.go).
 //  3. Decide what stays, given what others changed since (threeway.go, clash.go).
-//  4. Place the writer's new lines among the current ones (place.go).
+//  4. Place the writer's new lines among the current ones (place.go, gather.go).
 //
 // These hold for every result:
 //

@@ -3,6 +3,7 @@ package conflict_test
 import (
 	"bytes"
 	"encoding/json"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -91,38 +92,64 @@ func requireCallsBeforeResults(t *testing.T, text []byte) {
 func FuzzMerge(f *testing.F) {
 	f.Add([]byte{0, 6, 14}, []byte{0, 6, 15}, []byte{0, 6, 16, 8}, false, false)
 	f.Add([]byte{0, 1, 4}, []byte{1, 0, 4, 7}, []byte{10, 2, 5}, true, true)
-	f.Fuzz(func(t *testing.T, base, current, submitted []byte, ids, peek bool) {
-		s := spelling{dialects[0], ids, "\n"}
-		file, w := &file{}, &writer{}
-		file.edit(s.text(spell(base)))
+	f.Fuzz(checkMerge)
+}
+
+// TestRandomMerges tries many small inputs, where odd combinations are densest.
+func TestRandomMerges(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	change := func(code []byte) []byte {
+		code = slices.Clone(code)
+		for range random.IntN(5) {
+			at := random.IntN(len(code) + 1)
+			code = slices.Replace(code, at, min(at+random.IntN(3), len(code)), []byte{byte(random.Uint32()), byte(random.Uint32())}[:random.IntN(3)]...)
+		}
+		return code
+	}
+	for range 200 * *seeds {
+		base := change(change(nil))
+		t.Run("", func(t *testing.T) {
+			checkMerge(t, base, change(base), change(base), random.IntN(2) == 0, random.IntN(3) == 0)
+		}) //TMP
+	}
+}
+
+func checkMerge(t *testing.T, base, current, submitted []byte, ids, peek bool) {
+	t.Helper()
+	s := spelling{dialects[0], ids, "\n"}
+	file, w := &file{}, &writer{}
+	file.edit(s.text(spell(base)))
+	w.read(file)
+	old := file.lines
+	file.edit(s.text(spell(current)))
+	if peek {
 		w.read(file)
-		old := file.lines
-		file.edit(s.text(spell(current)))
-		if peek {
-			w.read(file)
+	}
+	before, mine := file.lines, s.lines(spell(submitted))
+	file.save(w, s.text(spell(submitted)))
+	defer func() {
+		if t.Failed() {
+			t.Logf("%s | %s | %s, ids %t, peek %t", spell(base), spell(current), spell(submitted), ids, peek)
 		}
-		before, mine := file.lines, s.lines(spell(submitted))
-		file.save(w, s.text(spell(submitted)))
-		t.Logf("%s | %s | %s", spell(base), spell(current), spell(submitted))
+	}()
 
-		origins := map[uint64]bool{}
-		for _, line := range file.lines {
-			require.False(t, origins[line.Origin], "an origin stands twice")
-			origins[line.Origin] = true
-		}
-		kept := slices.Concat(file.lines, conflict.ParseLines(file.copy), old)
-		require.Empty(t, conflict.Missing(slices.Concat(file.lines, old), mine), "the writer's news is lost")
-		if !peek {
-			require.Empty(t, conflict.Missing(kept, before), "an unseen message is lost")
-		}
-		requireCallsBeforeResults(t, file.text)
+	origins := map[uint64]bool{}
+	for _, line := range file.lines {
+		require.False(t, origins[line.Origin], "an origin stands twice")
+		origins[line.Origin] = true
+	}
+	kept := slices.Concat(file.lines, conflict.ParseLines(file.copy), old)
+	require.Empty(t, conflict.Missing(slices.Concat(file.lines, old), mine), "the writer's news is lost")
+	if !peek {
+		require.Empty(t, conflict.Missing(kept, before), "an unseen message is lost")
+	}
+	requireCallsBeforeResults(t, file.text)
 
-		merged := string(file.text)
-		file.save(w, s.text(spell(submitted)))
-		if merged != "" {
-			require.Equal(t, merged, string(file.text), "saving again changed the file")
-		}
-	})
+	merged := string(file.text)
+	file.save(w, s.text(spell(submitted)))
+	if merged != "" {
+		require.Equal(t, merged, string(file.text), "saving again changed the file")
+	}
 }
 
 func FuzzUnion(f *testing.F) {

@@ -138,6 +138,8 @@ func (t *traits) set(trait traits, on bool) {
 
 func (l Line) is(trait traits) bool { return l.traits&trait != 0 }
 
+func (l Line) answers() bool { return l.is(answersCalls) }
+
 func (l Line) toolIDs() []uint32 { return l.tools[:min(int(l.toolCount), len(l.tools))] }
 
 // Terminated reports whether the line ends in LF.
@@ -160,7 +162,7 @@ func (l Line) HasRole() bool { return l.is(anyRole) }
 
 // StartsTurn reports whether the line is a user message. A tool result is not
 // one, whatever its role.
-func (l Line) StartsTurn() bool { return l.is(byUser) && !l.is(answersCalls) }
+func (l Line) StartsTurn() bool { return l.is(byUser) && !l.answers() }
 
 // ContinuesTurn reports whether the line, when appended after other writers'
 // lines, goes back into its own writer's turn. A line that names its parent

@@ -14,6 +14,8 @@ func newPairing(oldCount, newCount int) pairing {
 
 func (p pairing) link(o, n int) { p.newOf[o], p.oldOf[n] = n, o }
 
+func (p pairing) unlink(o, n int) { p.newOf[o], p.oldOf[n] = none, none }
+
 // keys says what the items are compared by. Key 0 matches nothing.
 type keys struct{ old, new []uint64 }
 

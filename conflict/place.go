@@ -18,7 +18,8 @@ func sortInsertions(insertions []insertion) {
 type layout struct {
 	*merger
 	moved      []bool // of each submitted line
-	carried    []bool // of each current line: it is placed by an insertion
+	carried    []bool // of each current line: it goes with a moved line
+	turnOf     []int  // of each current line
 	insertions []insertion
 
 	afterAnchor int // the slot after the last anchor
@@ -31,75 +32,75 @@ func (m *merger) result() (out runs) {
 		out.add(FromSubmitted, 0, m.shared+len(m.submitted))
 		return out
 	}
-	l := layout{merger: m, moved: m.mine.moved(), carried: make([]bool, len(m.current))}
-	l.markCarried()
+	l := layout{merger: m, moved: m.mine.moved()}
+	l.survey()
 	l.placeAll()
 
 	out.add(FromCurrent, 0, m.shared)
-	pending := l.insertions
-	for c := 0; c <= len(m.current); c++ {
-		for ; len(pending) > 0 && pending[0].slot == c; pending = pending[1:] {
-			l.emitSubmitted(&out, pending[0].line)
+	for _, p := range m.gatherResults(l.order()) {
+		if p.source == FromCurrent && m.fates[p.index] == rewritten {
+			p = piece{FromSubmitted, m.twins.newOf[p.index]}
 		}
-		if c < len(m.current) && !l.carried[c] {
-			l.emitCurrent(&out, c)
-		}
+		out.add(p.source, m.shared+p.index, m.shared+p.index+1)
 	}
 	return out
 }
 
-// markCarried marks the lines that the writer moved, with what others added to their turns.
-func (l *layout) markCarried() {
+// survey numbers the current turns, and marks the lines that the writer moved
+// along with what others added to their turns.
+func (l *layout) survey() {
+	l.carried, l.turnOf = make([]bool, len(l.current)), make([]int, len(l.current))
+	turn, carried := 0, false
 	for c, s := range l.twins.newOf {
+		if !l.withinTurn(c) {
+			turn, carried = turn+1, false
+		}
 		if s != none {
-			l.carried[c] = l.moved[s]
-		} else if c > 0 {
-			l.carried[c] = l.carried[c-1] && !l.opens(l.current[c])
+			carried = l.moved[s]
+		}
+		l.turnOf[c], l.carried[c] = turn, carried
+	}
+}
+
+// order lists the lines of the result.
+func (l *layout) order() []piece {
+	pieces := make([]piece, 0, len(l.current)+len(l.insertions))
+	keep := func(c int) {
+		if !l.gone(c) {
+			pieces = append(pieces, piece{FromCurrent, c})
 		}
 	}
-}
-
-func (l *layout) emitCurrent(out *runs, c int) {
-	switch l.fates[c] {
-	case stays:
-		out.add(FromCurrent, l.shared+c, l.shared+c+1)
-	case rewritten:
-		s := l.shared + l.twins.newOf[c]
-		out.add(FromSubmitted, s, s+1)
-	case dropped, displaced:
+	pending := l.insertions
+	for slot := 0; slot <= len(l.current); slot++ {
+		for ; len(pending) > 0 && pending[0].slot == slot; pending = pending[1:] {
+			c := l.twins.oldOf[pending[0].line]
+			if c == none {
+				pieces = append(pieces, piece{FromSubmitted, pending[0].line})
+				continue
+			}
+			keep(c)
+			for c++; c < len(l.current) && l.carried[c] && l.twins.newOf[c] == none; c++ {
+				keep(c)
+			}
+		}
+		if slot < len(l.current) && !l.carried[slot] {
+			keep(slot)
+		}
 	}
-}
-
-func (l *layout) emitSubmitted(out *runs, s int) {
-	c := l.twins.oldOf[s]
-	if c == none {
-		out.add(FromSubmitted, l.shared+s, l.shared+s+1)
-		return
-	}
-	l.emitCurrent(out, c)
-	for c++; c < len(l.current) && l.carried[c] && l.twins.newOf[c] == none; c++ {
-		l.emitCurrent(out, c)
-	}
+	return pieces
 }
 
 func (l *layout) placeAll() {
 	var stretch []int
 	for s, c := range l.twins.oldOf {
-		if c == none || l.moved[s] {
-			if c != none || l.lands[s] {
-				stretch = append(stretch, s)
-			}
-			continue
-		}
-		l.place(stretch, false)
-		stretch = stretch[:0]
-		l.afterAnchor = c + 1
-		// A line without a role may have landed after other writers' turns.
-		if l.submitted[s].HasRole() {
-			l.inTurn = c + 1
-		} else if l.conversation {
-			if l.inTurn = l.skip(l.inTurn, l.withinTurn); l.inTurn == c {
-				l.inTurn++
+		if l.lands[s] || c != none && l.moved[s] {
+			stretch = append(stretch, s)
+		} else if c != none {
+			l.place(stretch, false)
+			stretch, l.afterAnchor = stretch[:0], c+1
+			// A line without a role may have landed after other writers' turns.
+			if l.submitted[s].HasRole() || l.turnOf[c] == l.turnBefore(l.inTurn) {
+				l.inTurn = c + 1
 			}
 		}
 	}
@@ -107,9 +108,16 @@ func (l *layout) placeAll() {
 	sortInsertions(l.insertions)
 }
 
-// place finds slots for a stretch of submitted lines. Results go straight
-// after their call, the rest of an open turn goes to its end, a replacement
-// takes the place of what it replaces, and new turns go last.
+func (l *layout) turnBefore(slot int) int {
+	if slot == 0 {
+		return 0
+	}
+	return l.turnOf[slot-1]
+}
+
+// place finds slots for a stretch of submitted lines. The rest of an open turn
+// goes to its end, a replacement takes the place of what it replaces, and new
+// turns go last.
 func (l *layout) place(stretch []int, last bool) {
 	if len(stretch) == 0 {
 		return
@@ -117,40 +125,33 @@ func (l *layout) place(stretch []int, last bool) {
 	slot := l.afterAnchor
 	opening := l.find(stretch, l.opens)
 	if l.find(stretch[:opening], Line.HasRole) < opening {
-		results := l.find(stretch[:opening], func(line Line) bool { return line.HasRole() && !line.is(answersCalls) })
-		l.inTurn = l.skip(l.inTurn, l.amongResults)
-		l.insert(l.inTurn, stretch[:results])
-		if results < opening {
-			l.inTurn = l.skip(l.skip(l.inTurn, func(c int) bool { return l.withinTurn(c) && !l.gone(c) }), l.amongResults)
-			l.insert(l.inTurn, stretch[results:opening])
-		}
+		l.inTurn = l.skip(l.inTurn, func(c int) bool { return l.withinTurn(c) && !l.gone(c) })
+		l.insert(l.inTurn, stretch[:opening])
 		slot, stretch = max(slot, l.inTurn), stretch[opening:]
 	} else if gap := l.skip(slot, func(c int) bool { return !l.gone(c) }); gap < len(l.current) && l.gone(gap) {
-		end := min(opening+1, len(stretch))
-		end += l.find(stretch[end:], l.opens)
+		end := l.endOfTurn(stretch, opening)
 		slot = l.skip(gap, func(c int) bool { return l.gone(c) || l.withinTurn(c) })
 		l.insert(slot, stretch[:end])
 		stretch = stretch[end:]
 	}
 	if last {
-		reordered := len(stretch)
-		for reordered > 0 && !l.moved[stretch[reordered-1]] {
-			reordered--
+		// Old turns that the writer moved to its end still precede other writers' new ones.
+		end := 0
+		for i, s := range stretch {
+			if l.moved[s] {
+				end = i + 1
+			}
 		}
-		if reordered > 0 {
-			reordered += l.find(stretch[reordered:], l.opens)
-			l.insert(l.skip(slot, l.withinTurn), stretch[:reordered])
+		if end > 0 {
+			end = l.endOfTurn(stretch, end-1)
+			l.insert(l.skip(slot, func(c int) bool { return l.gone(c) || l.withinTurn(c) }), stretch[:end])
 		}
-		slot, stretch = len(l.current), stretch[reordered:]
+		slot, stretch = len(l.current), stretch[end:]
 	}
 	l.insert(l.skip(slot, func(int) bool { return true }), stretch)
 }
 
 func (l *layout) withinTurn(c int) bool { return !l.opens(l.current[c]) }
-
-func (l *layout) amongResults(c int) bool {
-	return l.withinTurn(c) && (l.gone(c) || l.current[c].is(answersCalls))
-}
 
 // skip advances a slot past the current lines that pass, but never past an anchor.
 func (l *layout) skip(slot int, pass func(c int) bool) int {
@@ -166,6 +167,12 @@ func (l *layout) find(stretch []int, matches func(Line) bool) int {
 		return i
 	}
 	return len(stretch)
+}
+
+// endOfTurn returns the position after the turn that holds position i of a stretch.
+func (l *layout) endOfTurn(stretch []int, i int) int {
+	i = min(i+1, len(stretch))
+	return i + l.find(stretch[i:], l.opens)
 }
 
 func (l *layout) insert(slot int, lines []int) {

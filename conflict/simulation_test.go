@@ -282,7 +282,7 @@ func TestSimulatedWriters(t *testing.T) {
 		for _, s := range c.spellings {
 			t.Run(c.name+"/"+s.String(), func(t *testing.T) {
 				for seed := range *seeds {
-					t.Run("", func(t *testing.T) {
+					t.Run(fmt.Sprint("#", seed), func(t *testing.T) {
 						sim := newSimulation(t, s, c.habits, seed)
 						sim.run(func(s step) {
 							for _, holds := range slices.Concat(always, c.holds) {

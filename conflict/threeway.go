@@ -1,5 +1,7 @@
 package conflict
 
+import "slices"
+
 // fate is what becomes of a line of the current version.
 type fate uint8
 
@@ -63,6 +65,17 @@ func (m *merger) findTwins() {
 		}
 	}
 	m.twins.matchInOrder(same)
+	if m.verbatim || !slices.ContainsFunc(m.submitted, Line.answers) {
+		return
+	}
+	// A new result is not the one that stands there if it answers another call.
+	theirCallers := callers(m.current)
+	for s, call := range callers(m.submitted) {
+		c := m.twins.oldOf[s]
+		if call != none && c != none && m.theirs.oldOf[c] == none && m.twins.oldOf[call] != theirCallers[c] {
+			m.twins.unlink(c, s)
+		}
+	}
 }
 
 // decide applies the writer's edits and removals, and picks its lines that land.
@@ -79,9 +92,22 @@ func (m *merger) decide() {
 			m.fates[c] = dropped
 		}
 	}
+	if !m.verbatim && slices.Contains(m.fates, dropped) {
+		m.keepAnsweredCalls()
+	}
 	m.lands = m.spared(m.submitted, m.mine, m.theirs)
 	for s, b := range m.mine.oldOf {
 		m.lands[s] = m.twins.oldOf[s] == none && (b == none || m.lands[s])
+	}
+}
+
+// keepAnsweredCalls covers a call that stood twice, when each side dropped a different one.
+func (m *merger) keepAnsweredCalls() {
+	myCallers := callers(m.submitted)
+	for c, call := range callers(m.current) {
+		if s := m.twins.newOf[c]; call != none && m.fates[call] == dropped && s != none && myCallers[s] != none {
+			m.fates[call] = stays
+		}
 	}
 }
 

@@ -62,7 +62,7 @@ func callers(lines []Line) []int {
 				byID[id] = i
 			}
 		}
-		if !line.is(answersCalls) || latest == none {
+		if !line.answers() || latest == none {
 			continue
 		}
 		// A Line keeps only its first call ids: a result may answer one of the others.
