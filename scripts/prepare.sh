@@ -39,7 +39,8 @@ need_agents() {
   local agents=integration/agents
   [ "$agents/node_modules/.package-lock.json" -nt "$agents/package-lock.json" ] && return
   step "Installing the agents"
-  npm ci --prefix "$agents" --ignore-scripts --no-audit --no-fund >&2
+  # Not `npm ci`, which wants the lock file to list Reasonix's builds for every platform.
+  npm install --no-save --prefix "$agents" --ignore-scripts --no-audit --no-fund >&2
 }
 
 command -v go >/dev/null || fail "Go is missing: install it from https://go.dev/dl/"
