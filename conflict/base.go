@@ -36,7 +36,7 @@ type choice struct {
 	unproven bool
 	witness  []Line
 
-	// rival is a shorter view that explains the submission just as well.
+	// rival is a view that explains the submission as well, but leaves more of it new.
 	rival *View
 }
 

@@ -13,6 +13,8 @@ type evidence struct {
 	// The submission's messages that the view has: by id, by id and content,
 	// and those without an id that were written only once.
 	ids, exact, unique int
+	// kept counts all of them, repeated ones too.
+	kept int
 	// prefix is the length of the view if the submission starts with it, else none.
 	prefix int
 }
@@ -45,10 +47,12 @@ func (g grammar) weighViews(save Save, live []int) choice {
 	if oldest.view != best.view {
 		c.unproven, c.witness = true, save.Views[oldest.view].Lines
 	}
-	shortest := best.prefix
+	// So repeated lines may also be new: added to a shorter view, or said again
+	// after a read that no longer had them.
+	fewest := best.kept
 	for _, e := range all {
-		if compareProof(e, best) == 0 && e.prefix != none && e.prefix < shortest {
-			c.rival, shortest = &save.Views[e.view], e.prefix
+		if compareProof(e, best) == 0 && e.kept < fewest && (e.prefix != none || e.view > best.view) {
+			c.rival, fewest = &save.Views[e.view], e.kept
 		}
 	}
 	return c
@@ -96,8 +100,9 @@ func (g grammar) evidenceOf(view, submitted []Line, once map[uint64]int) (e evid
 				unique++
 			}
 		}
-		// One shared line in turns that otherwise differ is two people typing "continue".
-		if kept == turn.len() || unique > 1 {
+		e.kept += kept
+		// A shared line in turns that mostly differ is two people typing "continue".
+		if kept == turn.len() || unique > 1 && 2*kept > turn.len() {
 			e.unique += unique
 		}
 	}

@@ -98,11 +98,11 @@ func (g grammar) copyOfDoubt(save Save, rival View, out Outcome) []Run {
 	if other.added() <= out.Added {
 		return out.Copy
 	}
-	if !other.clashed {
-		// The submission only adds to the rival, so this holds all of the current version too.
+	if out.Copy == nil || len(other.lost()) == 0 {
 		return other.result()
 	}
+	parted := min(commonPrefix(rival.Lines, save.Submitted)+1, len(save.Submitted))
 	both := whole(FromCurrent, save.Current)
-	both.add(FromSubmitted, g.lastTurnStart(save.Submitted[:len(rival.Lines)+1]), len(save.Submitted))
+	both.add(FromSubmitted, g.lastTurnStart(save.Submitted[:parted]), len(save.Submitted))
 	return both
 }

@@ -198,11 +198,20 @@ func (sim *simulation) count(lists ...[]message) map[string]int {
 func (sim *simulation) nothingLost(s step) {
 	removed, after, copied := sim.count(s.removed), sim.count(s.after), sim.count(s.copy)
 	for word, n := range sim.count(s.before, s.written) {
-		if word == "result0" && (sim.peek || sim.reload) {
-			continue // writers that cannot be told apart may share a call, whose result then stands once
+		if sim.indistinguishable(word) {
+			continue
 		}
 		sim.require(max(after[word], copied[word]) >= n-removed[word], "%s was lost", word)
 	}
+}
+
+var stockPhrases = []string{"go?", "ok!", "call0", "result0"}
+
+// indistinguishable names the limits of telling equal lines apart without ids.
+// Writers that re-read may come to share a call, whose result then stands once.
+// And once removals have left a phrase standing only once, it passes for proof of a reload.
+func (sim *simulation) indistinguishable(word string) bool {
+	return word == "result0" && sim.peek || sim.compact && slices.Contains(stockPhrases, word)
 }
 
 // nothingInvented checks that the file grew by no more than was written.
@@ -215,7 +224,7 @@ func (sim *simulation) nothingInvented(s step) {
 
 func (sim *simulation) eachOnce(s step) {
 	for word, n := range sim.count(s.after) {
-		sim.require(n == 1 || !sim.ids && slices.Contains([]string{"go?", "ok!", "call0", "result0"}, word), "%s stands %d times", word, n)
+		sim.require(n == 1 || slices.Contains(stockPhrases, word), "%s stands %d times", word, n)
 	}
 }
 
