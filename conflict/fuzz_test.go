@@ -183,6 +183,7 @@ func FuzzUnion(f *testing.F) {
 func FuzzDocument(f *testing.F) {
 	f.Add(`{"a":1,"l":[{"id":1}]}`, "{\r\n \"a\": 2,\r\n \"l\": [{\"id\":1,\"x\":[]}]\r\n}", `{"b":{},"l":[{"id":1,"y":2},{}]}`)
 	f.Add(`[{"role":"user"}]`, `[ {"role":"user"} , {"role":"tool"} ]`, `[]`)
+	f.Add(`{"a":NaN}`, `{"a":NaN,"b":1}`, `{"a":-Infinity}`)
 	f.Add(``, `{"a":1,"a":2}`, `{"a":[{}]}`)
 	f.Fuzz(func(t *testing.T, base, current, submitted string) {
 		out := conflict.MergeDocument([]byte(base), []byte(current), []byte(submitted))

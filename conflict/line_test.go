@@ -39,6 +39,7 @@ func TestLineTraits(t *testing.T) {
 		{`{"payload":{"type":"function_call_output","call_id":"c"}}`, "valid role continues"},
 		{`{"type":"session","id":"s"}`, "valid"},
 		{`{"role":7}`, "valid"},
+		{`{"a":NaN,"b":-Infinity,"c":Infinity,"role":"user"}`, "valid role starts"},
 		{`{"content":"\"role\":\"user\""}`, "valid"},
 		{"{\"a\":\"\xff\\ud800\"}", "valid"},
 		{`{"role":"user","content":"cut \`, "torn"},
@@ -145,7 +146,7 @@ func TestMend(t *testing.T) {
 		assert.Positive(t, mended.Damaged, name)
 	}
 	for _, sound := range []string{
-		u + "\r\n\nplain text\n" + a, `{"a":NaN}`, "{\n  \"a\": 1\n}\n{\n  \"a\": 2\n}\n", "\xff\xfe{\x00}\x00\n\x00",
+		u + "\r\n\nplain text\n" + a, `{"a":undefined}`, "{\n  \"a\": 1\n}\n{\n  \"a\": 2\n}\n", "\xff\xfe{\x00}\x00\n\x00",
 		`{"a":1} // a comment`,
 	} {
 		assert.Equal(t, conflict.Mended{Text: []byte(sound)}, conflict.Mend([]byte(sound)))

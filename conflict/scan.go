@@ -1,6 +1,7 @@
 package conflict
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf16"
@@ -118,7 +119,10 @@ func (s *scanner) array(depth int) uint64 {
 	return gist
 }
 
-// literal reads a number, true, false or null.
+// namedLiterals includes the three that Python's encoder writes although JSON has no such numbers.
+var namedLiterals = []string{"true", "false", "null", "NaN", "Infinity", "-Infinity"}
+
+// literal reads a number or a named value.
 func (s *scanner) literal() uint64 {
 	if s.syntax != wellFormed {
 		return 0
@@ -131,7 +135,7 @@ func (s *scanner) literal() uint64 {
 	word := rest[:end]
 	s.at += end
 	switch {
-	case gjson.Valid(word):
+	case gjson.Valid(word) || slices.Contains(namedLiterals, word):
 		return ^xxh3.HashString(strings.TrimSuffix(word, ".0"))
 	case end == len(rest) && startsLiteral(word):
 		return s.fail(cutShort)
@@ -141,8 +145,7 @@ func (s *scanner) literal() uint64 {
 }
 
 func startsLiteral(word string) bool {
-	return strings.HasPrefix("true", word) || strings.HasPrefix("false", word) ||
-		strings.HasPrefix("null", word) || gjson.Valid(word+"0")
+	return gjson.Valid(word+"0") || slices.ContainsFunc(namedLiterals, func(name string) bool { return strings.HasPrefix(name, word) })
 }
 
 func (s *scanner) quoted() uint64 {
