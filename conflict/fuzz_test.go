@@ -108,9 +108,7 @@ func TestRandomMerges(t *testing.T) {
 	}
 	for range 200 * *seeds {
 		base := change(change(nil))
-		t.Run("", func(t *testing.T) {
-			checkMerge(t, base, change(base), change(base), random.IntN(2) == 0, random.IntN(3) == 0)
-		}) //TMP
+		checkMerge(t, base, change(base), change(base), random.IntN(2) == 0, random.IntN(3) == 0)
 	}
 }
 

@@ -19,9 +19,9 @@ func (p pairing) unlink(o, n int) { p.newOf[o], p.oldOf[n] = none, none }
 // keys says what the items are compared by. Key 0 matches nothing.
 type keys struct{ old, new []uint64 }
 
-func keysOf(old, new []Line, key func(*Line) uint64) keys {
-	all := make([]uint64, 0, len(old)+len(new))
-	for _, lines := range [][]Line{old, new} {
+func keysOf(old, edited []Line, key func(*Line) uint64) keys {
+	all := make([]uint64, 0, len(old)+len(edited))
+	for _, lines := range [][]Line{old, edited} {
 		for i := range lines {
 			all = append(all, key(&lines[i]))
 		}
