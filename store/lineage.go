@@ -1,0 +1,61 @@
+package store
+
+import "encoding/binary"
+
+// Span gives lines an identity that outlives edits around them. Every byte ever
+// added to a history has an origin, a number that no other has; a line's identity
+// is the origin of its first byte. From Offset up to the next span, origins count
+// up from Origin. Before the first span they equal the offset, so a file that has
+// only grown needs no spans at all.
+//
+// A lineage is a list of spans, stored as content: offset u64 | origin u64 each.
+type Span struct {
+	Offset int64
+	Origin uint64
+}
+
+const spanSize = 16
+
+// OriginAt returns the origin of the byte at offset, which must not lie before the span.
+func (sp Span) OriginAt(offset int64) uint64 { return sp.Origin + uint64(offset-sp.Offset) }
+
+// Spans decodes a lineage.
+func (s *Store) Spans(lineage Content) ([]Span, error) { return s.spansFrom(lineage, 0) }
+
+// LastSpan returns the span that the end of the file lies in.
+func (s *Store) LastSpan(lineage Content) (Span, error) {
+	spans, err := s.spansFrom(lineage, max(0, lineage.Size()-spanSize))
+	if len(spans) == 0 {
+		return Span{}, err
+	}
+	return spans[0], nil
+}
+
+func (s *Store) spansFrom(lineage Content, offset int64) ([]Span, error) {
+	if lineage.Size() == 0 {
+		return nil, nil
+	}
+	data, err := s.ReadRange(lineage, offset, lineage.Size())
+	if err != nil {
+		return nil, err
+	}
+	spans := make([]Span, len(data)/spanSize)
+	for i := range spans {
+		spans[i].Offset = int64(binary.LittleEndian.Uint64(data[i*spanSize:]))
+		spans[i].Origin = binary.LittleEndian.Uint64(data[i*spanSize+8:])
+	}
+	return spans, nil
+}
+
+// AddSpans returns lineage followed by spans.
+func (s *Store) AddSpans(lineage Content, spans ...Span) (Content, error) {
+	if len(spans) == 0 {
+		return lineage, nil
+	}
+	data := make([]byte, 0, len(spans)*spanSize)
+	for _, span := range spans {
+		data = binary.LittleEndian.AppendUint64(data, uint64(span.Offset))
+		data = binary.LittleEndian.AppendUint64(data, span.Origin)
+	}
+	return s.Append(lineage, data)
+}
