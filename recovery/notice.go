@@ -1,0 +1,91 @@
+package recovery
+
+import (
+	"slices"
+
+	"reasonix-mount/conflict"
+	"reasonix-mount/recovery/reasonix"
+	"reasonix-mount/store"
+)
+
+// answer plans what follows from a notice.
+func (d *draft) answer(n store.Notice) {
+	d.Notice = &n
+	if _, ok := d.tree.Path(n.Place); !ok {
+		return // its directory has been removed since
+	}
+	switch n.Kind {
+	case store.NoticeDisplaced:
+		d.refresh()
+		// What leaves a session is news even if a deleted copy once held it. A
+		// checkpoint beside a log is not the session, and is displaced again and again.
+		if !reasonix.HasLog(d.tree.FS(), d.path(n.Name)) || !d.isDismissed(d.text(n.Content)) {
+			d.keep(store.ReasonConflict, n.Writer, n.Content)
+		}
+	case store.NoticeInterrupted:
+		d.refresh()
+		d.crash(n.Writer, n.Content)
+	case store.NoticeDeleted:
+		if c, ok := d.record(n.Name); ok {
+			if c.Listed || c.Messages.Size() > 0 {
+				d.dismiss(c)
+			}
+			d.vanish(c, store.OutcomeDeleted)
+		}
+	case store.NoticeRestored:
+		d.refresh()
+		d.judge(n.Name, n.Writer, true)
+	}
+}
+
+// keep puts content that left the source into the mount's copy.
+func (d *draft) keep(reason store.Reason, writer store.Writer, content store.Content) *store.Episode {
+	if content.Size() == 0 {
+		return nil
+	}
+	e := d.episodeForCopy(reason, writer, reason == store.ReasonRevised)
+	if holdsLines(d.Family.Source.Name) {
+		e.Folded = d.union(d.text(e.Folded), d.text(content)).content
+		return e
+	}
+	// A file has one value in each place, so what gives way here goes to the trash.
+	own, _ := d.record(keeperOf(e))
+	if own.Name != "" && !own.Own {
+		e, own = d.open(reason, writer), store.Copy{}
+	} else if own.Name != "" {
+		if content, _ = d.mergeWhole(own.File, content); content != own.File {
+			d.Steps = append(d.Steps, Step{Op: Bury, Name: own.Name, Content: own.File})
+		}
+	}
+	e.Copies = []string{d.writeOwn(e, own, content)}
+	return e
+}
+
+// crash opens an episode for what a writer left unfinished: its whole messages
+// go to a copy if any is new, and what follows them is the fragment.
+func (d *draft) crash(writer store.Writer, partial store.Content) *store.Episode {
+	var e *store.Episode
+	var whole text
+	if holdsLines(d.Family.Source.Name) {
+		whole = d.text(partial)
+		if n := len(whole.lines); n > 0 && !whole.lines[n-1].Terminated() && !whole.lines[n-1].Valid() {
+			whole = d.join([]conflict.Run{{Source: conflict.FromCurrent, To: n - 1}}, whole, text{})
+		}
+		if len(whole.lines) > 0 && !d.session().covers(whole) {
+			e = d.keep(store.ReasonCrash, writer, whole.content)
+		}
+	}
+	if e == nil {
+		e = d.episodeFor(store.ReasonCrash, writer)
+	}
+	if whole.content.Size() < partial.Size() {
+		d.addFragment(e, d.read(partial, whole.content.Size(), partial.Size()))
+	}
+	// A writer that hung and then died is one incident.
+	for _, hang := range slices.Clone(d.Family.Episodes) {
+		if hang.Reason == store.ReasonHang && hang.Writer == writer {
+			d.close(hang, store.ModeEpisode, store.OutcomeClosed)
+		}
+	}
+	return e
+}

@@ -1,0 +1,205 @@
+package recovery
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"path"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"reasonix-mount/recovery/reasonix"
+	"reasonix-mount/store"
+)
+
+// writeGrace is how long an open file that cannot be read is taken to be in mid-write.
+const writeGrace = time.Second
+
+// Inbox collects what file calls leave for recovery. Its lock is a leaf, so it
+// may be filled from inside any transaction.
+type Inbox struct {
+	// unsettled stays set until a Settle has finished with all that came before.
+	unsettled atomic.Bool
+
+	mu      sync.Mutex
+	notices []store.Notice
+	written map[store.Place]store.Writer
+}
+
+// Post adds a notice that has been committed.
+func (in *Inbox) Post(n store.Notice) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.notices = append(in.notices, n)
+	in.unsettled.Store(true)
+}
+
+// Touch says that a name appeared, was written or was renamed away. It ignores
+// those that are not a copy's or its sidecars'.
+func (in *Inbox) Touch(at store.Place, writer store.Writer) {
+	name, ok := CopyOf(at.Name)
+	if !ok {
+		return
+	}
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if in.written == nil {
+		in.written = map[store.Place]store.Writer{}
+	}
+	at = at.Sibling(name)
+	in.written[at] = cmp.Or(writer, in.written[at])
+	in.unsettled.Store(true)
+}
+
+// Unsettled reports whether [Ledger.Settle] has something to do.
+func (in *Inbox) Unsettled() bool { return in.unsettled.Load() }
+
+func (in *Inbox) drain() ([]store.Notice, map[store.Place]store.Writer) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	notices, written := in.notices, in.written
+	in.notices, in.written = nil, nil
+	return notices, written
+}
+
+// finish takes back the notices that could not be answered yet.
+func (in *Inbox) finish(unanswered []store.Notice) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.notices = append(unanswered, in.notices...)
+	in.unsettled.Store(len(in.notices)+len(in.written) > 0)
+}
+
+// Settle answers every notice and judges every copy written so far. What fails
+// stays in the inbox, and does not hold up other families.
+func (l *Ledger) Settle() error {
+	if !l.Inbox.Unsettled() {
+		return nil
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.settle()
+}
+
+func (l *Ledger) settle() (failure error) {
+	notices, written := l.Inbox.drain()
+	var unanswered []store.Notice
+	for _, n := range notices {
+		if err := l.change(l.sourceOf(n.Place), func(d *draft) { d.answer(n) }); err != nil {
+			unanswered, failure = append(unanswered, n), err
+		}
+	}
+	for source, names := range l.byFamily(written) {
+		for batch := range slices.Chunk(names, batchSize) {
+			err := l.change(source, func(d *draft) {
+				for _, name := range batch {
+					d.judge(name, written[d.place(name)], false)
+				}
+				d.refresh()
+			})
+			if err != nil {
+				failure = err
+				for _, name := range batch {
+					l.Inbox.Touch(source.Sibling(name), written[source.Sibling(name)])
+				}
+			}
+		}
+	}
+	l.Inbox.finish(unanswered)
+	return failure
+}
+
+// byFamily sorts written copies by source, the oldest of each first.
+func (l *Ledger) byFamily(written map[store.Place]store.Writer) map[store.Place][]string {
+	families := map[store.Place][]string{}
+	modified := map[store.Place]time.Time{}
+	for at, writer := range written {
+		source := l.rehome(at)
+		if source == at {
+			continue // only a transcript is a copy by its name alone
+		}
+		s := l.draft(source).sight(at.Name)
+		if l.inMidWrite(s.file) || l.inMidWrite(s.log) {
+			l.Inbox.Touch(at, writer)
+			continue
+		}
+		families[source], modified[at] = append(families[source], at.Name), s.file.Modified
+	}
+	for source, names := range families {
+		slices.SortFunc(names, func(a, b string) int {
+			return cmp.Or(modified[source.Sibling(a)].Compare(modified[source.Sibling(b)]), cmp.Compare(a, b))
+		})
+	}
+	return families
+}
+
+// inMidWrite reports whether a file ends in a line that is still being written.
+func (l *Ledger) inMidWrite(file File) bool {
+	if !file.Open || file.Content.Size() == 0 || time.Since(file.Modified).Abs() > writeGrace {
+		return false
+	}
+	var last [1]byte
+	_, _ = l.st.ReadAt(file.Content, last[:], file.Content.Size()-1) // judging reports a failure
+	return last[0] != '\n'
+}
+
+// sourceOf returns the first source of a copy, and any other file itself.
+func (l *Ledger) sourceOf(at store.Place) store.Place {
+	if c, ok := l.copies[at]; ok {
+		return at.Sibling(c.Source)
+	}
+	return l.namedSource(at)
+}
+
+func (l *Ledger) namedSource(at store.Place) store.Place {
+	if p, ok := l.tree.Path(at); ok {
+		if source, ok := reasonix.SourceOf(l.tree.FS(), p); ok {
+			return at.Sibling(path.Base(source))
+		}
+	}
+	return at
+}
+
+// rehome returns the source of a copy. If that was a guess from the name, and
+// the sidecar that tells better has come since, the copy changes family.
+func (l *Ledger) rehome(at store.Place) store.Place {
+	source := l.sourceOf(at)
+	c := l.copies[at]
+	if _, exists := l.tree.Stat(source); exists || !c.Listed || c.Own {
+		return source
+	}
+	better := l.namedSource(at)
+	if _, exists := l.tree.Stat(better); !exists || better == at {
+		return source
+	}
+	err := l.change(source, func(d *draft) {
+		leaving := c
+		d.leave(&leaving, false)
+		d.Copies[at.Name] = nil
+	})
+	if err != nil {
+		return source
+	}
+	return better
+}
+
+// Tick does what time and other processes' exits call for. It costs nothing
+// when nothing is pending.
+func (l *Ledger) Tick(processes Processes, stalls []Stall) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	var errs []error
+	if l.Inbox.Unsettled() {
+		errs = append(errs, l.settle())
+	}
+	for _, source := range slices.Collect(maps.Keys(l.leased)) {
+		errs = append(errs, l.change(source, (*draft).refresh))
+	}
+	errs = append(errs, l.watch(processes, stalls))
+	if time.Now().After(l.nextExpiry) {
+		errs = append(errs, l.expire())
+	}
+	return errors.Join(errs...)
+}
