@@ -14,7 +14,7 @@ func manualCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			root := cmd.Root()
 			root.DisableAutoGenTag = true
-			header := &doc.GenManHeader{Section: "1", Source: "reasonix-mount " + root.Version, Manual: "User Commands"}
+			header := &doc.GenManHeader{Section: "1", Source: root.Version, Manual: "User Commands"}
 			return doc.GenManTree(root, header, args[0])
 		},
 	}
