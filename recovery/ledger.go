@@ -32,7 +32,7 @@ type Ledger struct {
 	Inbox Inbox
 	Watch Watch
 
-	st *store.Store
+	st     *store.Store
 	tree   Tree
 	limits Limits
 
@@ -138,7 +138,9 @@ func (l *Ledger) setCopy(at store.Place, c *store.Copy) {
 	l.copies[at] = *c
 }
 
-func (l *Ledger) namesOf(source store.Place) []string { return slices.Sorted(maps.Keys(l.members[source])) }
+func (l *Ledger) namesOf(source store.Place) []string {
+	return slices.Sorted(maps.Keys(l.members[source]))
+}
 
 // sources returns every source that has a record or a copy, in a fixed order.
 func (l *Ledger) sources() []store.Place {
