@@ -61,9 +61,14 @@ func (d *Dir) Readlink(name string) (target string, err error) {
 // Extent is a stretch of a file that is not a hole.
 type Extent struct{ From, To int64 }
 
-// Extents yields what the first size bytes of file hold besides holes.
-func Extents(file *os.File, size int64) iter.Seq2[Extent, error] {
+// Extents yields what the file that stat describes holds besides holes.
+func Extents(file *os.File, stat *unix.Stat_t) iter.Seq2[Extent, error] {
+	size, dense := stat.Size, stat.Blocks*512 >= stat.Size
 	return func(yield func(Extent, error) bool) {
+		if dense {
+			yield(Extent{0, size}, nil)
+			return
+		}
 		for at := int64(0); at < size; {
 			from, err := file.Seek(at, unix.SEEK_DATA)
 			if errors.Is(err, unix.ENXIO) || from >= size {
