@@ -105,6 +105,22 @@ func (d *Draft) Truncate(size int64) error {
 	return nil
 }
 
+// Zero makes a range read as zeros, as far as it lies within the draft.
+func (d *Draft) Zero(from, to int64) error {
+	whole, err := d.Seal()
+	if to = min(to, d.size); err != nil || from >= to {
+		return err
+	}
+	b := d.s.NewBuilder()
+	b.Copy(whole, 0, from)
+	b.Skip(to - from)
+	b.Copy(whole, to, d.size)
+	if whole, err = b.Finish(); err == nil {
+		d.base = whole
+	}
+	return err
+}
+
 // ReadAt fills buf from offset. It is short only at the end.
 func (d *Draft) ReadAt(buf []byte, offset int64) (int, error) {
 	if d.stream != nil {

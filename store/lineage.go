@@ -1,6 +1,9 @@
 package store
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"slices"
+)
 
 // Span gives lines an identity that outlives edits around them. Every byte ever
 // added to a history has an origin, a number that no other has; a line's identity
@@ -58,4 +61,17 @@ func (s *Store) AddSpans(lineage Content, spans ...Span) (Content, error) {
 		data = binary.LittleEndian.AppendUint64(data, span.Origin)
 	}
 	return s.Append(lineage, data)
+}
+
+// OffsetOf returns where in a version the byte with this origin stands.
+func (s *Store) OffsetOf(version Snapshot, origin uint64) (offset int64, found bool, err error) {
+	spans, err := s.Spans(version.Lineage)
+	end := version.Content.Size()
+	for _, span := range slices.Backward(slices.Insert(spans, 0, Span{})) {
+		if span.Offset < end && origin >= span.Origin && origin < span.OriginAt(end) {
+			return span.Offset + int64(origin-span.Origin), true, err
+		}
+		end = min(end, span.Offset)
+	}
+	return 0, false, err
 }

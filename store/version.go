@@ -43,8 +43,9 @@ type Version struct {
 	PID            int
 	Command        string
 	How            How
-	Merged         bool
-	Added, Removed int // messages
+	Merged         bool // its writer was behind
+	Conflict       bool // it left a recovery copy
+	Added, Removed int  // messages
 }
 
 // How says what made a version. The values are part of the format.
@@ -62,18 +63,23 @@ const (
 	HowRepair   How = "repair"
 )
 
-// VersionOf returns a version of a history. newest is the history's current state,
-// and head its History.
+// RunOf returns the last state of a run. newest is the history's current state.
+func (s *Store) RunOf(head History, newest Snapshot, run uint64) (Snapshot, error) {
+	if run == head.Run {
+		return newest, nil
+	}
+	last, found, err := Runs.Get(s, KeyOf(head.ID, run))
+	if err == nil && !found {
+		err = corruptf("run %d of history %d is missing", run, head.ID)
+	}
+	return last, err
+}
+
+// VersionOf returns a version of a history. newest is the history's current state.
 func (s *Store) VersionOf(head History, newest Snapshot, v Version) (Snapshot, error) {
-	run := newest
-	if v.Run != head.Run {
-		var found bool
-		var err error
-		if run, found, err = Runs.Get(s, KeyOf(head.ID, v.Run)); err != nil {
-			return Snapshot{}, err
-		} else if !found {
-			return Snapshot{}, corruptf("run %d of history %d is missing", v.Run, head.ID)
-		}
+	run, err := s.RunOf(head, newest, v.Run)
+	if err != nil {
+		return Snapshot{}, err
 	}
 	content, err := s.Slice(run.Content, 0, v.Size)
 	return Snapshot{Content: content, Lineage: run.Lineage}, err

@@ -1,0 +1,148 @@
+package mediator
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"reasonix-mount/vfs/proc"
+)
+
+// Flush is called at every close of a descriptor, with no word of whether it is
+// the last: shells close a duplicate before they write. So it makes what has been
+// written survive a crash, and leaves publishing to Release.
+func (m *Mediator) Flush(c Caller, handleID, lockOwner uint64) error {
+	return m.withHandle(handleID, func(tx *txn, h *handle) error {
+		fc := h.face
+		h.flushedAt = time.Now()
+		err := tx.unlock(fc.file, func(l lock) bool { return !l.Flock && l.Owner == lockOwner })
+		switch {
+		case !h.writes():
+		case fc.role == rolePlain:
+			if fc.file.edit != nil {
+				tx.hold(fc.file)
+				err = errors.Join(err, tx.saveShared(fc.file))
+			}
+			if fc.file.author != nil {
+				fc.file.authorSaw = m.newStamp()
+			}
+		case fc.edit != nil || len(fc.partials) > 0:
+			var killed int
+			_ = tx.unlocked(func() error {
+				killed = proc.Killed(c.Thread)
+				return nil
+			})
+			tx.holdTarget(fc)
+			err = errors.Join(err, tx.stage(fc, killed))
+			h.flushedAt = time.Now()
+		}
+		return err
+	})
+}
+
+// Fsync publishes what has been written through a handle, and waits for the disk.
+func (m *Mediator) Fsync(handleID uint64) error {
+	err := m.withHandle(handleID, func(tx *txn, h *handle) error {
+		fc := h.face
+		if fc.currentEdit() == nil && (fc.role != roleWorking || len(fc.partials) == 0) {
+			return nil
+		}
+		if tx.holdTarget(fc); fc.role == rolePlain {
+			return tx.saveShared(fc.file)
+		}
+		return errors.Join(tx.syncEdit(fc), tx.stage(fc, 0))
+	})
+	return errors.Join(err, m.store.Sync())
+}
+
+// Release ends a handle, some time after its last close has returned.
+func (m *Mediator) Release(handleID uint64) error {
+	return m.withHandle(handleID, (*txn).release)
+}
+
+func (tx *txn) release(h *handle) (err error) {
+	m, fc := tx.m, h.face
+	switch e := fc.currentEdit(); {
+	case fc.role == rolePlain && e != nil && h.writes():
+		tx.hold(fc.file)
+		err = tx.saveShared(fc.file)
+	case fc.role == roleWorking && (e != nil || len(fc.partials) > 0):
+		err = tx.finishWrites(h)
+	}
+	err = errors.Join(err, tx.unlock(fc.file, func(l lock) bool { return l.handle == h }))
+	fc.handles = without(fc.handles, h)
+	delete(m.handles, h.id)
+	tx.leaveIfIdle(fc)
+	m.wake.Broadcast()
+	return err
+}
+
+func (tx *txn) finishWrites(h *handle) (err error) {
+	fc := h.face
+	fc.publishing = true
+	defer func() { fc.publishing = false }()
+	f := tx.holdTarget(fc)
+	if e := fc.edit; e != nil {
+		if e.handles = without(e.handles, h); len(e.handles) == 0 {
+			err = tx.saveEdit(fc)
+		}
+	}
+	for _, p := range fc.partials {
+		if p.handle == h {
+			err = errors.Join(err, tx.finishPartial(fc, p))
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("publish %q, which is tried again at the next start: %w", tx.m.pathOf(f), err)
+	}
+	return nil
+}
+
+// releasePatience bounds the wait for a Release that may never come, since the
+// descriptor that was closed may have been a duplicate.
+const releasePatience = 250 * time.Millisecond
+
+// closingUntil returns how long the writes of fc may be about to be published.
+func (fc *face) closingUntil(now time.Time) (until time.Time) {
+	if fc.publishing {
+		return now.Add(releasePatience)
+	}
+	closing := func(h *handle) {
+		if deadline := h.flushedAt.Add(releasePatience); deadline.After(until) {
+			until = deadline
+		}
+	}
+	if e := fc.edit; e != nil && !slices.ContainsFunc(e.handles, func(h *handle) bool { return h.flushedAt.IsZero() }) {
+		for _, h := range e.handles {
+			closing(h)
+		}
+	}
+	for _, p := range fc.partials {
+		closing(p.handle)
+	}
+	return until
+}
+
+// awaitSaves publishes, or waits for, what others have written to f and could
+// expect to be seen: whoever looks after a close has returned finds its result.
+// It lets go of all held files if it has to wait.
+func (tx *txn) awaitSaves(f *file) {
+	for _, fc := range tx.m.working(f) {
+		// Closes that come later than this call need not be waited for.
+		for turn, limit := fc.showing, time.Now().Add(releasePatience); fc.showing == turn; {
+			now := time.Now()
+			until := fc.closingUntil(now)
+			if !until.After(now) || !fc.publishing && now.After(limit) {
+				break
+			}
+			tx.letGo()
+			tx.waitUntil(until)
+		}
+		if fc.mayStream() {
+			tx.stream(fc)
+			tx.commit()
+			tx.letGo()
+		}
+	}
+}
