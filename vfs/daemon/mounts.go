@@ -13,10 +13,12 @@ import (
 
 	"github.com/moby/sys/mountinfo"
 	"golang.org/x/sys/unix"
+
+	"reasonix-mount/vfs"
 )
 
 const (
-	fsType     = "fuse.reasonix-mount"
+	fsType     = "fuse." + vfs.Name
 	fuseDevice = "/dev/fuse"
 	// helper mounts and unmounts for users other than root.
 	helper       = "fusermount3"

@@ -12,6 +12,7 @@ import (
 	"unicode"
 
 	"reasonix-mount/vfs/api"
+	"reasonix-mount/vfs/mirror"
 )
 
 // dirRecord is the file in a store that names the directory it last served.
@@ -106,7 +107,7 @@ func markedStore(dir string) (store string, marked bool) {
 	if !ownedByUser(filepath.Join(dir, ".mount")) {
 		return "", false
 	}
-	store, marked = storeOf(dir)
+	store, marked = mirror.StoreOf(dir)
 	if !marked || !ownedByUser(store) {
 		return "", marked
 	}
@@ -125,6 +126,15 @@ func servedBy(store string) string {
 	}
 	dir, _ := os.ReadFile(filepath.Join(store, dirRecord)) // absent in a new store
 	return string(dir)
+}
+
+// recordDir notes that store serves dir, as of now.
+func recordDir(store, dir string) error {
+	record := filepath.Join(store, dirRecord)
+	if servedBy(store) == dir {
+		return os.Chtimes(record, time.Time{}, time.Now())
+	}
+	return os.WriteFile(record, []byte(dir), 0o600)
 }
 
 func ownedByUser(path string) bool {

@@ -12,6 +12,7 @@ import (
 
 	systemd "github.com/coreos/go-systemd/v22/daemon"
 
+	"reasonix-mount/vfs"
 	"reasonix-mount/vfs/api"
 	"reasonix-mount/vfs/socket"
 )
@@ -35,7 +36,7 @@ type Options struct {
 type daemon struct {
 	api.Service
 	place  Place
-	kernel kernelMount
+	kernel *vfs.Server
 
 	// mounted is closed when kernel is set, and finished when result is.
 	mounted, finished chan struct{}
@@ -62,7 +63,10 @@ func Serve(ctx context.Context, place Place, options Options, ready func(api.Sta
 	}
 	e, err := openEngine(ctx, info, options)
 	if err != nil {
-		return err
+		return adviseRepair(err, place.Dir)
+	}
+	if err := e.takeIn(ctx); err != nil {
+		return errors.Join(err, e.close())
 	}
 	d := &daemon{
 		Service: e.service(), place: place,
@@ -75,32 +79,44 @@ func Serve(ctx context.Context, place Place, options Options, ready func(api.Sta
 	defer server.Wait()
 	defer close(d.finished)
 
-	// Taking in can be long, and a writer may have started meanwhile.
-	if err = refuseWriters(place.Dir); err == nil {
-		d.kernel, err = e.mount(options)
-	}
+	status, err := d.mount(ctx, e, options)
 	if err != nil {
 		d.result = errors.Join(err, server.Stop(), e.close())
 		return d.result
 	}
-	close(d.mounted)
 	var workers sync.WaitGroup
-	e.run(work, &workers)
-	status, err := d.Status(ctx, api.None{})
-	if err != nil {
-		status.Daemon = info
-	}
+	workers.Go(func() { e.mediator.Run(work) })
+	workers.Go(func() { e.runMirror(work) })
 	ready(status)
 	announce(info)
 
-	released := d.wait(ctx)
+	finish := e.finish
+	if released := d.wait(ctx); !released {
+		finish = e.abandon
+	}
 	_, _ = systemd.SdNotify(false, systemd.SdNotifyStopping)
 	err = server.Stop()
 	stopWork()
 	workers.Wait()
-	d.result = errors.Join(err, e.finish(api.WithProgress(context.WithoutCancel(ctx), d.report(ctx)), released))
+	d.result = errors.Join(err, finish(api.WithProgress(ctx, d.report(ctx))))
 	slog.Info("unmounted", "dir", place.Dir, "complete", d.result == nil)
 	return d.result
+}
+
+// mount mounts the engine's tree, and returns its state as it was taken in.
+func (d *daemon) mount(ctx context.Context, e *engine, options Options) (api.Status, error) {
+	status, _ := d.Status(ctx, api.None{}) // only for the greeting, which must not block a mount
+	status.Dir = d.place.Dir
+	// Taking in can be long, and a writer may have started meanwhile.
+	err := refuseWriters(d.place.Dir)
+	if err != nil {
+		return status, err
+	}
+	if d.kernel, err = vfs.Mount(d.place.Dir, e.mediator, vfs.Options{AllowOther: options.AllowOther}); err != nil {
+		return status, fmt.Errorf("cannot mount on %s: %w", d.place.Dir, err)
+	}
+	close(d.mounted)
+	return status, nil
 }
 
 func prepare(dir string, options Options) error {

@@ -2,8 +2,12 @@ package daemon
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"slices"
 	"sync/atomic"
 
+	"reasonix-mount/store"
 	"reasonix-mount/vfs/api"
 )
 
@@ -16,6 +20,46 @@ type unmounted struct {
 	dir    string
 	// dryRun is set by a call that promised to leave the directory as it is.
 	dryRun atomic.Bool
+	// setAside says what became of a store that was too damaged to open.
+	setAside []api.Problem
+}
+
+func openUnmounted(ctx context.Context, place Place, options Options) (*unmounted, error) {
+	u := &unmounted{dir: place.Dir}
+	info := api.Daemon{Dir: place.Dir, Store: place.Store, Version: options.Version}
+	e, err := openEngine(ctx, info, options)
+	if options.Repair && errors.Is(err, store.ErrCorrupt) {
+		aside, asideErr := store.SetAside(place.Store)
+		if asideErr != nil {
+			return nil, errors.Join(err, asideErr)
+		}
+		detail := fmt.Sprintf("%v; it was moved to %s and made anew from the plain files, without history", err, aside)
+		u.setAside = []api.Problem{{Detail: detail, Repaired: true}}
+		e, err = openEngine(ctx, info, options)
+	}
+	if err != nil {
+		return nil, err
+	}
+	u.Service, u.engine = e.service(), e
+	// What is whole can still be read, and check is there to find what is not.
+	if err := unlessCorrupt(e.takeIn(ctx)); err != nil {
+		return nil, errors.Join(err, e.close())
+	}
+	return u, nil
+}
+
+func unlessCorrupt(err error) error {
+	if errors.Is(err, store.ErrCorrupt) {
+		return nil
+	}
+	return err
+}
+
+func (u *unmounted) close(ctx context.Context) error {
+	if u.dryRun.Load() || len(writersIn(u.dir)) > 0 {
+		return u.engine.close()
+	}
+	return u.engine.finish(ctx)
 }
 
 func change[Request, Result any](ctx context.Context, u *unmounted, do func(context.Context, Request) (Result, error), req Request) (result Result, err error) {
@@ -59,5 +103,10 @@ func (u *unmounted) Check(ctx context.Context, req api.CheckRequest) (api.CheckR
 	if !req.Repair {
 		return u.Service.Check(ctx, req)
 	}
-	return change(ctx, u, u.Service.Check, req)
+	if err := refuseWriters(u.dir); err != nil {
+		return api.CheckResult{}, err
+	}
+	result, err := u.Service.Check(ctx, req)
+	result.Problems = slices.Concat(u.setAside, result.Problems)
+	return result, err
 }

@@ -26,16 +26,19 @@ func Use(ctx context.Context, place Place, options Options, run func(api.Service
 	if info, err := os.Stat(place.Dir); err != nil || !info.IsDir() {
 		return api.Errorf(api.ErrNotFound, "%s is not a directory", place.Dir)
 	}
-	e, err := openEngine(ctx, api.Daemon{Dir: place.Dir, Store: place.Store, Version: options.Version}, options)
+	service, err := openUnmounted(ctx, place, options)
 	if err != nil {
-		return err
+		return adviseRepair(err, place.Dir)
 	}
-	service := &unmounted{Service: e.service(), engine: e, dir: place.Dir}
-	err = run(service)
-	if service.dryRun.Load() || len(writersIn(place.Dir)) > 0 {
-		return errors.Join(err, e.close())
+	return joinDistinct(run(service), service.close(ctx))
+}
+
+// joinDistinct joins two errors, unless the second only repeats the first.
+func joinDistinct(first, second error) error {
+	if first != nil && second != nil && first.Error() == second.Error() {
+		return first
 	}
-	return errors.Join(err, e.finish(context.WithoutCancel(ctx), true))
+	return errors.Join(first, second)
 }
 
 // Mounted reports whether a daemon serves the place.
