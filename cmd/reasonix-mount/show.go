@@ -53,7 +53,7 @@ func (a *app) showMessages(ctx context.Context, svc api.Service, version api.Ver
 
 func (a *app) showBytes(ctx context.Context, svc api.Service, version api.Version) error {
 	for req := (api.ReadRequest{Version: version}); ; {
-		part, err := svc.Read(ctx, req)
+		part, err := svc.ReadVersion(ctx, req)
 		if err != nil {
 			return err
 		}

@@ -17,8 +17,8 @@ type History interface {
 	Log(ctx context.Context, req LogRequest) (List[Revision], error)
 	// Messages lists the messages of a version in order.
 	Messages(ctx context.Context, req MessagesRequest) (List[Message], error)
-	// Read returns a range of the bytes of a version.
-	Read(ctx context.Context, req ReadRequest) (ReadResult, error)
+	// ReadVersion returns a range of the bytes of a version.
+	ReadVersion(ctx context.Context, req ReadRequest) (ReadResult, error)
 	// Diff lists the messages that differ between two versions.
 	Diff(ctx context.Context, req DiffRequest) (DiffResult, error)
 	// Restore makes an old version or a deleted file the current one.
@@ -129,7 +129,7 @@ type MessagesRequest struct {
 	Page
 }
 
-// MaxRead is the most that one Read returns.
+// MaxRead is the most that one ReadVersion returns.
 const MaxRead = 4 << 20
 
 // ReadRequest asks for up to MaxRead bytes of a version, from Offset on.

@@ -31,9 +31,9 @@ func (c Client) Messages(ctx context.Context, req api.MessagesRequest) (api.List
 	return call[api.List[api.Message]](ctx, c, "Messages", req)
 }
 
-// Read implements [Control].
-func (c Client) Read(ctx context.Context, req api.ReadRequest) (api.ReadResult, error) {
-	return call[api.ReadResult](ctx, c, "Read", req)
+// ReadVersion implements [Control].
+func (c Client) ReadVersion(ctx context.Context, req api.ReadRequest) (api.ReadResult, error) {
+	return call[api.ReadResult](ctx, c, "ReadVersion", req)
 }
 
 // Diff implements [Control].
