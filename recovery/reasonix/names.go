@@ -69,6 +69,14 @@ func Owned(p string) bool {
 	}
 }
 
+// Archived reports whether the session file at p is no live session's, but a copy
+// that Reasonix keeps: in its trash, or inside the session that imported it.
+func Archived(p string) bool {
+	dirs := strings.Split(path.Dir(p), "/")
+	inFrames := slices.Index(dirs, framesRoot)
+	return slices.Contains(dirs, trashDir) || inFrames >= 0 && len(dirs) > inFrames+2
+}
+
 // SessionOf returns the transcript that a sidecar file or directory belongs to.
 // It takes a name or a path, and answers in kind.
 func SessionOf(name string) (transcript string, ok bool) {

@@ -23,6 +23,13 @@ func TestOwned(t *testing.T) {
 	}
 }
 
+func TestArchived(t *testing.T) {
+	assert.True(t, Archived("r/sessions/.trash/s.jsonl/s.events.jsonl"))
+	assert.True(t, Archived("r/sessions-v4/id/legacy/s.events.jsonl"))
+	assert.False(t, Archived("r/sessions-v4/id/events.frames"))
+	assert.False(t, Archived("r/sessions/subagents/s.jsonl"))
+}
+
 func TestEverySidecarLeadsBackToItsSession(t *testing.T) {
 	for _, name := range SidecarsOf("d/a.b.jsonl") {
 		session, ok := SessionOf(name)
