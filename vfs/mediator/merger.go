@@ -77,14 +77,11 @@ func (mg *merger) onlyAdds() (bool, error) {
 	if start, err := lastLineStart(st, current); err != nil || start < current.Size() {
 		return false, err
 	}
-	sawIt := len(mg.views) == 0 || current.Size() == 0
-	for _, c := range mg.views {
-		if earlier, err := st.HasPrefix(current, c.Snapshot.Content); err != nil || current.Size() > 0 && (!earlier || c.extended()) {
-			return false, err
-		}
-		sawIt = sawIt || c.Snapshot == mg.current
-	}
-	return sawIt, nil
+	// Beside an older view, a read of the current version may have been a peek at
+	// lines that the writer then happened to repeat. Only their text can tell.
+	isCurrent := func(c candidate) bool { return c.Snapshot == mg.current && !c.extended() }
+	return current.Size() == 0 || !slices.ContainsFunc(mg.views, func(c candidate) bool { return !isCurrent(c) }) ||
+		slices.ContainsFunc(mg.views, func(c candidate) bool { return c.locked && isCurrent(c) }), nil
 }
 
 func (mg *merger) mergeTranscript(extends bool) (err error) {
