@@ -113,7 +113,8 @@ func (d *draft) countUnique(name string, others []string) int {
 		elsewhere = append(elsewhere, d.text(other.Messages))
 	}
 	if c.Unreadable != "" {
-		c.Messages = c.File
+		lines, _ := d.tree.Lines(c.File) // as far as can be told
+		return len(uniqueTo(text{lines: lines}, elsewhere...))
 	}
 	return len(uniqueTo(d.text(c.Messages), elsewhere...))
 }

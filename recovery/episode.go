@@ -156,7 +156,7 @@ func (d *draft) trash(name string) (trashed []string) {
 
 // dismiss remembers that the messages of a copy are not wanted in a listing again.
 func (d *draft) dismiss(c store.Copy) {
-	if isTranscript(c.Name) {
+	if isTranscript(c.Name) && c.Unreadable == "" {
 		d.Family.Dismissed = d.union(d.text(d.Family.Dismissed), d.text(c.Messages)).content
 		d.Family.DismissedAt, d.touched = d.now, true
 	}

@@ -1,8 +1,6 @@
 package recovery
 
 import (
-	"slices"
-
 	"reasonix-mount/conflict"
 	"reasonix-mount/recovery/reasonix"
 	"reasonix-mount/store"
@@ -61,6 +59,21 @@ func (d *draft) keep(reason store.Reason, writer store.Writer, content store.Con
 	return e
 }
 
+// keepApart lists content that cannot be compared, being too large or damaged, as it is.
+func (d *draft) keepApart(n store.Notice, why error) {
+	d.Notice = &n
+	if n.Content.Size() == 0 {
+		return
+	}
+	reason := store.ReasonConflict
+	if n.Kind == store.NoticeInterrupted {
+		reason = store.ReasonCrash
+	}
+	e := d.open(reason, n.Writer)
+	e.Sealed, e.Copies = true, []string{d.writeOwn(e, store.Copy{}, n.Content)}
+	d.Copies[keeperOf(e)].Unreadable = why.Error()
+}
+
 // crash opens an episode for what a writer left unfinished: its whole messages
 // go to a copy if any is new, and what follows them is the fragment.
 func (d *draft) crash(writer store.Writer, partial store.Content) *store.Episode {
@@ -81,11 +94,6 @@ func (d *draft) crash(writer store.Writer, partial store.Content) *store.Episode
 	if whole.content.Size() < partial.Size() {
 		d.addFragment(e, d.read(partial, whole.content.Size(), partial.Size()))
 	}
-	// A writer that hung and then died is one incident.
-	for _, hang := range slices.Clone(d.Family.Episodes) {
-		if hang.Reason == store.ReasonHang && hang.Writer == writer {
-			d.close(hang, store.ModeEpisode, store.OutcomeClosed)
-		}
-	}
+	d.closeHangOf(writer) // one that hung and then died is one incident
 	return e
 }

@@ -73,7 +73,7 @@ func (in *Inbox) finish(unanswered []store.Notice) {
 }
 
 // Settle answers every notice and judges every copy written so far. What fails
-// stays in the inbox, and does not hold up other families.
+// does not hold up other families.
 func (l *Ledger) Settle() error {
 	if !l.Inbox.Unsettled() {
 		return nil
@@ -87,7 +87,12 @@ func (l *Ledger) settle() (failure error) {
 	notices, written := l.Inbox.drain()
 	var unanswered []store.Notice
 	for _, n := range notices {
-		if err := l.change(l.sourceOf(n.Place), func(d *draft) { d.answer(n) }); err != nil {
+		source := l.sourceOf(n.Place)
+		err := l.change(source, func(d *draft) { d.answer(n) })
+		if why := err; why != nil && !errors.Is(why, ErrChanged) {
+			err = l.change(source, func(d *draft) { d.keepApart(n, why) })
+		}
+		if err != nil {
 			unanswered, failure = append(unanswered, n), err
 		}
 	}
@@ -99,8 +104,8 @@ func (l *Ledger) settle() (failure error) {
 				}
 				d.refresh()
 			})
-			if err != nil {
-				failure = err
+			// What cannot be folded stays as it is, until it is written again.
+			if failure = cmp.Or(err, failure); errors.Is(err, ErrChanged) {
 				for _, name := range batch {
 					l.Inbox.Touch(source.Sibling(name), written[source.Sibling(name)])
 				}
@@ -185,19 +190,29 @@ func (l *Ledger) rehome(at store.Place) store.Place {
 	return better
 }
 
+// Review is Settle after files have changed without a word, as in an import.
+// Its caller touches the names that exist; this finds those that have gone.
+func (l *Ledger) Review() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for at, c := range l.copies {
+		if c.Listed {
+			l.Inbox.Touch(at, store.Writer{})
+		}
+	}
+	return l.settle()
+}
+
 // Tick does what time and other processes' exits call for. It costs nothing
 // when nothing is pending.
 func (l *Ledger) Tick(processes Processes, stalls []Stall) error {
+	errs := []error{l.Settle(), l.followWriters(processes)}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	var errs []error
-	if l.Inbox.Unsettled() {
-		errs = append(errs, l.settle())
-	}
+	errs = append(errs, l.followStalls(processes, stalls))
 	for _, source := range slices.Collect(maps.Keys(l.leased)) {
 		errs = append(errs, l.change(source, (*draft).refresh))
 	}
-	errs = append(errs, l.watch(processes, stalls))
 	if time.Now().After(l.nextExpiry) {
 		errs = append(errs, l.expire())
 	}

@@ -109,7 +109,7 @@ func (d *draft) logged(session string) (*reasonix.Session, error) {
 }
 
 // session returns the messages that the source holds, to compare with. One
-// whose log cannot be read holds none that could be relied on.
+// that cannot be read holds none that could be relied on.
 func (d *draft) session() text {
 	if d.standing == nil {
 		d.standing = &text{}
@@ -119,7 +119,7 @@ func (d *draft) session() text {
 			d.standing.lines = parse(log)
 		case err == nil:
 			file, _ := d.stat(d.Family.Source.Name)
-			*d.standing = d.text(file.Content)
+			d.standing.lines, _ = d.tree.Lines(file.Content)
 		}
 	}
 	return *d.standing
@@ -138,7 +138,11 @@ func parse(log *reasonix.Session) (lines []conflict.Line) {
 // readCopy returns all the messages of a client's copy, from its log and from
 // its transcript, or else why it cannot be understood.
 func (d *draft) readCopy(name string, content store.Content) (text, error) {
-	messages := d.text(content)
+	lines, err := d.tree.Lines(content)
+	if err != nil {
+		return text{}, err
+	}
+	messages := text{content, lines}
 	garbled := func(i int) bool { return !messages.lines[i].Valid() }
 	if n := len(messages.lines); n > 0 && messages.lines[n-1].Torn() ||
 		slices.ContainsFunc(uniqueTo(messages), garbled) && slices.ContainsFunc(uniqueTo(messages, d.session()), garbled) {

@@ -24,6 +24,8 @@ type Tree interface {
 	ContentAt(path string) store.Content
 
 	Lines(store.Content) ([]conflict.Line, error)
+	// Tail returns the last lines of a transcript, with their origins.
+	Tail(store.Place) ([]conflict.Line, error)
 	// Join makes the content that runs describe.
 	Join(runs []conflict.Run, current, submitted store.Content) (store.Content, error)
 
