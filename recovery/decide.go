@@ -84,8 +84,8 @@ func (d *draft) decide(decision Decision) (outcome Outcome) {
 	outcome.Session = d.sessionPath()
 	var rejected store.Content
 	if decision.Action != Discard {
-		change := &SessionChange{Path: outcome.Session, Action: decision.Action}
-		change.Was, outcome.Before = d.truth(outcome.Session)
+		change := d.truth(outcome.Session)
+		outcome.Before = change.Messages
 		if outcome.After = d.continued(e, outcome.Before); decision.Action == Revise {
 			outcome.After, rejected = d.revised(e, outcome, decision.Note)
 		}
@@ -100,20 +100,23 @@ func (d *draft) decide(decision Decision) (outcome Outcome) {
 	return outcome
 }
 
-// truth returns the content of the file that a session is loaded from, and its messages.
-func (d *draft) truth(session string) (file, messages store.Content) {
-	transcript, _ := d.stat(d.Family.Source.Name)
+// truth returns a session as it stands: the change that would change nothing.
+func (d *draft) truth(session string) *SessionChange {
 	if !holdsLines(d.Family.Source.Name) || !reasonix.HasLog(d.tree.FS(), session) {
-		return transcript.Content, transcript.Content
+		file, exists := d.stat(d.Family.Source.Name)
+		if exists && !file.Regular {
+			d.fail(fmt.Errorf("%w: %s is no longer a regular file; move it away, or discard", ErrImpossible, session))
+		}
+		return &SessionChange{Path: session, Was: file.Content, Messages: file.Content}
 	}
-	file = d.tree.ContentAt(reasonix.LogOf(session))
-	log, err := reasonix.Read(d.tree.FS(), session)
-	if err != nil {
+	change := &SessionChange{Path: session, Logged: true, Was: d.tree.ContentAt(reasonix.LogOf(session))}
+	if log, err := reasonix.Read(d.tree.FS(), session); err != nil {
 		d.fail(fmt.Errorf("read %s: %w", session, err))
-		return file, messages
+	} else {
+		defer log.Close()
+		change.Messages = d.store(log)
 	}
-	defer log.Close()
-	return file, d.store(log)
+	return change
 }
 
 // continued returns a session with the messages of an episode's copies.

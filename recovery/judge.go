@@ -14,7 +14,8 @@ type sighting struct {
 }
 
 func (d *draft) sight(name string) (s sighting) {
-	s.file, s.exists = d.stat(name)
+	s.file, _ = d.stat(name)
+	s.exists = s.file.Regular
 	if isTranscript(name) {
 		s.log, s.hasLog = d.stat(reasonix.EventLogOf(name))
 	}

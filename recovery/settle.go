@@ -122,8 +122,8 @@ func (l *Ledger) byFamily(written map[store.Place]store.Writer) map[store.Place]
 	modified := map[store.Place]time.Time{}
 	for at, writer := range written {
 		source := l.rehome(at)
-		if source == at {
-			continue // only a transcript is a copy by its name alone
+		if p, _ := l.tree.Path(at); source == at || reasonix.Archived(p) {
+			continue // no copy after all, or one that Reasonix has put away
 		}
 		s := l.draft(source).sight(at.Name)
 		if l.inMidWrite(s.file) || l.inMidWrite(s.log) {

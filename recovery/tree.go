@@ -37,6 +37,7 @@ type Tree interface {
 type File struct {
 	Content  store.Content
 	Modified time.Time
+	Regular  bool
 	Unlisted bool
 	// Open and Locked say that some process has it open, or holds a lock on it.
 	Open, Locked bool
@@ -80,10 +81,11 @@ func (p *Plan) Record(tx *store.Tx) {
 type SessionChange struct {
 	// Path names the session as package reasonix does.
 	Path string
-	// Was is the content of the file that held its truth.
+	// Logged says that its truth is in a log. Was is the content of that log, or
+	// else of the file itself.
+	Logged   bool
 	Was      store.Content
 	Messages store.Content
-	Action   Action
 }
 
 // Step is one change to a name in the family's directory.
@@ -95,6 +97,9 @@ type Step struct {
 	// Content is what Write and Bury put there.
 	Content store.Content
 }
+
+// Expects reports whether the step depends on what it finds.
+func (s Step) Expects() bool { return s.Op == Write || s.Op == Trash || s.Op == Erase }
 
 // Op is what a step does.
 type Op uint8

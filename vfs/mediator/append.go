@@ -78,7 +78,7 @@ func (tx *txn) appendLines(f *file, text appended, source *face, done func()) er
 		tx.lineInterrupted(f, s.lastWriter, a.fragment)
 	}
 	s.lastWriter = text.writer
-	tx.published(published{file: f, writer: text.writer, how: store.HowAppend, diskRevision: f.History.Revision - 1})
+	tx.published(published{file: f, writer: text.writer, how: store.HowAppend, diskRevision: f.History.Revision - 1, firstOrigin: a.origin})
 	if !text.writer.known() {
 		return nil
 	}

@@ -101,7 +101,7 @@ func (tx *txn) holdEntry(dir *file, name string) (*file, error) {
 
 // Unlink removes a name that is not a directory.
 func (m *Mediator) Unlink(c Caller, dirID uint64, name string) error {
-	m.beforeRemoving()
+	m.beforeRemoving(name)
 	return m.serve(func(tx *txn) error {
 		caller := tx.identify(c)
 		dir, err := m.directory(dirID, name)
@@ -128,7 +128,7 @@ func (m *Mediator) Unlink(c Caller, dirID uint64, name string) error {
 
 // Rmdir removes a directory that lists nothing.
 func (m *Mediator) Rmdir(dirID uint64, name string) error {
-	m.beforeRemoving()
+	m.beforeListing()
 	return m.serve(func(tx *txn) error {
 		dir, err := m.directory(dirID, name)
 		if err != nil {

@@ -21,7 +21,7 @@ func (m *Mediator) Rename(c Caller, fromID uint64, fromName string, toID uint64,
 	if flags&^(unix.RENAME_NOREPLACE|unix.RENAME_EXCHANGE) != 0 {
 		return syscall.EINVAL
 	}
-	m.beforeRemoving()
+	m.beforeRemoving(fromName)
 	return m.serve(func(tx *txn) (err error) {
 		r := rename{from: entryName{name: fromName}, to: entryName{name: toName}, exchange: flags&unix.RENAME_EXCHANGE != 0}
 		r.caller = tx.identify(c)

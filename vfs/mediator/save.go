@@ -53,6 +53,8 @@ type published struct {
 	// These count the lines of the current version and of the submission, if they were compared.
 	diskMessages, submittedMessages int
 	baseRevision, diskRevision      uint64
+	// firstOrigin is where the origins of its new lines begin.
+	firstOrigin uint64
 }
 
 // save merges a submission into a held file. It releases mu while it works.
@@ -109,6 +111,7 @@ func (tx *txn) applySave(f *file, plan *savePlan, source *face) {
 	facts := plan.facts
 	facts.file, facts.writer, facts.how, facts.unchanged = f, plan.writer, plan.how, plan.unchanged
 	facts.diskRevision, facts.conflict = f.History.Revision, plan.copy.Size() > 0
+	facts.firstOrigin = f.History.NextOrigin
 	if plan.interrupted {
 		tx.rewriteInterrupted(f, plan.writer, plan.content)
 		return
