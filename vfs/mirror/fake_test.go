@@ -30,6 +30,8 @@ func (f *fakeTree) Hold() func() { return func() {} }
 func (f *fakeTree) Adopted()     {}
 func (f *fakeTree) SetFull(bool) {}
 
+func (f *fakeTree) Merges(name string) bool { return strings.HasSuffix(name, ".jsonl") }
+
 func (f *fakeTree) Lookup(name string) Entry {
 	entry := f.entries[name]
 	entry.Path = name
@@ -87,7 +89,7 @@ func (f *fakeTree) Adopt(changes []*Change, record func(*store.Tx, *Change, stor
 func (f *fakeTree) put(name string, state store.FileState) uint64 {
 	f.inodes++
 	state.Inode = f.inodes
-	f.entries[name], f.changed[name] = Entry{FileState: state, Merges: strings.HasSuffix(name, ".jsonl")}, true
+	f.entries[name], f.changed[name] = Entry{FileState: state}, true
 	return f.inodes
 }
 

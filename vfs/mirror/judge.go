@@ -51,6 +51,7 @@ func (in *intake) judge(s *sighting) (change *Change, err error) {
 	}
 	change = &Change{Ours: s.ours, Base: base.Snapshot, sighting: s}
 	k, err := in.relate(base, s.ours.FileState, theirs)
+	k.merges = exists(s.ours.FileState) && in.tree.Merges(s.path)
 	switch {
 	case err != nil && !errors.Is(err, store.ErrCorrupt):
 		return nil, err
@@ -89,6 +90,7 @@ type kinship struct {
 	oursUnchanged, theirsUnchanged       bool
 	oursExtendsTheirs, theirsExtendsOurs bool
 	oursGrew, theirsGrew                 bool // each starts with the base
+	merges                               bool // ours is a transcript or a document
 }
 
 func (m *Mirror) relate(base, ours, theirs store.FileState) (k kinship, err error) {
@@ -126,11 +128,11 @@ func weigh(s *sighting, k kinship) Action {
 		return SetAttr
 	case !isRegular(theirs):
 		return Create
-	case k.oursUnchanged, k.theirsExtendsOurs && (k.oursGrew || !s.ours.Merges):
+	case k.oursUnchanged, k.theirsExtendsOurs && (k.oursGrew || !k.merges):
 		return Replace
-	case k.oursExtendsTheirs && (k.theirsGrew || !s.ours.Merges):
+	case k.oursExtendsTheirs && (k.theirsGrew || !k.merges):
 		return Keep
-	case s.ours.Merges:
+	case k.merges:
 		return Merge
 	case s.winner == oursWins:
 		return Keep
@@ -154,7 +156,7 @@ func (in *intake) takeTheirs(s *sighting, k kinship) Action {
 		return SetAttr
 	case s.winner == diverged && reasonix.IsSessionLog(in.rooted(s.path)):
 		return Displace
-	case isRegular(theirs) && (k.theirsExtendsOurs || s.ours.Merges && k.oursUnchanged):
+	case isRegular(theirs) && (k.theirsExtendsOurs || k.merges && k.oursUnchanged):
 		return Replace
 	}
 	return Create

@@ -19,6 +19,8 @@ type Tree interface {
 	Lookup(path string) Entry
 	// List visits what a directory holds, listed or not. visit must not call the tree.
 	List(dir string, visit func(Entry))
+	// Merges reports whether the file at a path is a transcript or a document.
+	Merges(path string) bool
 
 	// Adopt makes changes in order. In the commit of each it calls record with
 	// the state that the plain file now stands for. It leaves out a change whose
@@ -39,8 +41,8 @@ type Entry struct {
 	// Links holds all the paths of a file that has more than one.
 	Links    []string
 	Unlisted bool
-	// Merges is set for a transcript or a document.
-	Merges bool
+	// History tells a file that was saved by a rename from another of the same name.
+	History uint64
 }
 
 // Change brings one path of the disk into the tree.
