@@ -62,6 +62,9 @@ func (a *app) printCheck(result api.CheckResult) {
 		}
 		a.out.Linef("%s  %s: %s", state, cmp.Or(problem.Path, "the store"), problem.Detail)
 	}
+	for _, note := range result.Notes {
+		a.out.Linef("note      %s: %s", note.Path, note.Detail)
+	}
 	found := "no damage"
 	if len(result.Problems) > 0 {
 		found = display.Count(len(result.Problems), "problem")

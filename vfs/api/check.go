@@ -19,6 +19,8 @@ type CheckResult struct {
 	Versions int       `json:"versions"`
 	Bytes    int64     `json:"bytes"`
 	Problems []Problem `json:"problems"`
+	// Notes are worth knowing, but are not damage.
+	Notes []Problem `json:"notes,omitempty"`
 }
 
 // Problem is one piece of damage.

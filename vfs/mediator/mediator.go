@@ -59,6 +59,7 @@ type Mediator struct {
 	lastNumber, reservedNumber uint64 // for inodes and histories
 	lastStamp                  uint64 // for faces, handles, views and directory entries
 
+	mirror   mirrorState
 	recovery recoveryState
 	past     pastState
 }

@@ -56,6 +56,7 @@ func (tx *txn) link(dir *file, name string, f *file) {
 	tx.m.enter(dir, name, f)
 	tx.touch(f)
 	tx.entriesChanged(dir)
+	tx.m.nameChanged(dir, name)
 }
 
 // unlink takes a name away. A file that has no other is gone once it is closed;
@@ -73,6 +74,7 @@ func (tx *txn) unlink(dir *file, name string) {
 	}
 	tx.touch(f)
 	tx.entriesChanged(dir)
+	tx.m.nameChanged(dir, name)
 	if !tx.byKernel {
 		tx.forgetName(dir, name)
 	}

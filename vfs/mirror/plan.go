@@ -110,7 +110,7 @@ func (p *pass) load(s *step) (err error) {
 		return err
 	}
 	below := slices.Clone(s.want.Links)
-	replaced := s.record.File.Inode != s.want.Inode || p.vacated[name] || p.within(p.spread, name)
+	replaced := s.record.File.Inode != listed(s.want).Inode || p.vacated[name] || p.within(p.spread, name)
 	if replaced && isDir(s.record.File.Attr) && !p.within(p.spread, name) {
 		p.spread[name], p.vacated[name] = true, true
 		err = store.Mirrors.Scan(p.st, store.Key(name+"/"), func(key store.Key, _ store.Mirrored) error {
