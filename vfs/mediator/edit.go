@@ -25,6 +25,8 @@ type edit struct {
 	how store.How
 	// startedFrom is what it changes in place; nil once it has emptied the file.
 	startedFrom *store.Snapshot
+	// overwritten is how far from the start it has replaced those bytes.
+	overwritten int64
 	// streamed is how much of it has been published before its end, and examined
 	// the time of the last write that has been considered for that.
 	streamed int64
@@ -150,6 +152,9 @@ func (m *Mediator) Write(c Caller, handleID uint64, data []byte, offset int64, f
 			}
 			return d.WriteAt(data, offset)
 		})
+		if e := fc.currentEdit(); e != nil && offset <= e.overwritten {
+			e.overwritten = max(e.overwritten, offset+int64(len(data)))
+		}
 		if fromCache && !flushedAt.IsZero() {
 			h.flushedAt = time.Now() // this is munmap after close, and Release follows
 		} else if !fromCache && h.direct && fc.has(func(other *handle) bool { return !other.direct }) {

@@ -111,10 +111,14 @@ func (tx *txn) retire(fc *face) {
 	tx.forgetAttrs(fc)
 	// An idle face can answer stat for the file; a busy one owes its readers their size.
 	if !fc.idle() && fc.nameCached {
-		fc.nameCached = false
-		for _, link := range fc.file.Links {
-			tx.forgetName(tx.m.files[link.Parent], link.Name)
-		}
+		tx.forgetNames(fc)
+	}
+}
+
+func (tx *txn) forgetNames(fc *face) {
+	fc.nameCached = false
+	for _, link := range fc.file.Links {
+		tx.forgetName(tx.m.files[link.Parent], link.Name)
 	}
 }
 

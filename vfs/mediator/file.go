@@ -14,7 +14,10 @@ type file struct {
 	inode uint64
 	dir   *directory // nil unless it is a directory
 
-	holder      *txn
+	holder *txn
+	// temporary says that it is likely to be renamed over a transcript. The kernel
+	// would carry its cached name along, and with it the size before the merge.
+	temporary   bool
 	touched     bool
 	faces       []*face
 	edit        *edit // the one that all handles share, while it is plain

@@ -90,8 +90,9 @@ func (tx *txn) openNew(f *file, at entryName, caller *process, flags uint32) *ha
 	if !m.kindOf(f).merged() {
 		h := m.newHandle(m.newFace(f, rolePlain), caller, flags)
 		// A file that is only being written needs no copy in the kernel's cache.
-		temporary := strings.Contains(at.name, "tmp") || strings.Contains(at.name, ".json")
-		h.direct = m.kernel.MapsDirectIO() && (!h.reads() || temporary && h.writes())
+		f.temporary = !strings.HasSuffix(at.name, lockSuffix) &&
+			(strings.Contains(at.name, "tmp") || strings.Contains(at.name, ".jsonl") && !m.kindOf(f).versioned())
+		h.direct = m.kernel.MapsDirectIO() && (!h.reads() || f.temporary && h.writes())
 		f.author = caller
 		return h
 	}

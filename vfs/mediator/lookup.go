@@ -41,11 +41,11 @@ func (m *Mediator) Lookup(c Caller, dirID uint64, name string) (e Entry, err err
 		if err != nil {
 			return err
 		}
-		f := dir.child(name)
-		if led, ok := m.redirects[c.Thread]; ok && led.face.file == f {
-			e = m.entry(led.face, false)
+		if led := tx.ledTo(c, dir, name); led != nil {
+			e = m.entry(led, false)
 			return nil
 		}
+		f := dir.child(name)
 		var caller *process
 		if f != nil && len(m.working(f)) > 0 {
 			caller = tx.identify(c)
@@ -70,7 +70,7 @@ func (m *Mediator) Lookup(c Caller, dirID uint64, name string) (e Entry, err err
 func (m *Mediator) entry(fc *face, public bool) Entry {
 	fc.lookups++
 	e := Entry{Face: fc.id, Attr: m.attr(fc, !public)}
-	e.CacheName = public && e.Attr.Cache
+	e.CacheName = public && e.Attr.Cache && !fc.file.temporary
 	fc.nameCached = fc.nameCached || e.CacheName
 	return e
 }

@@ -176,7 +176,7 @@ func (tx *txn) moveNames(r rename) {
 			tx.attrsChanged(f)
 		}
 	}
-	r.source.Unlisted = false
+	r.source.Unlisted, r.source.temporary = false, false
 }
 
 // tookName adapts f to a name that it has just been given.
@@ -200,6 +200,9 @@ func (tx *txn) recast(f *file, shown store.Snapshot) {
 			continue
 		}
 		fc.become(roleReading)
+		if fc.nameCached && len(tx.m.working(f)) > 0 {
+			tx.forgetNames(fc) // or nobody would wait for their saves
+		}
 		if shown.Content != f.Content {
 			fc.show(shown)
 			fc.follows = false

@@ -9,10 +9,11 @@ import (
 )
 
 func (e *edit) submission(content store.Content) submission {
-	return submission{
-		content: content, writer: e.writer, how: e.how, mtime: e.mtime,
-		startedFrom: e.startedFrom, truncated: e.startedFrom == nil, stream: e.stamp,
+	sub := submission{content: content, writer: e.writer, how: e.how, mtime: e.mtime, truncated: e.startedFrom == nil, stream: e.stamp}
+	if e.overwritten < content.Size() {
+		sub.startedFrom = e.startedFrom
 	}
+	return sub
 }
 
 // saveEdit ends the rewrite of a held working face.

@@ -13,6 +13,10 @@ import (
 type redirect struct {
 	face *face
 	at   time.Time
+	// What was asked for, in case a save puts another inode under the name meanwhile.
+	names  []store.Link
+	caller *process
+	writes bool
 }
 
 // redirectMemory bounds the wait for a thread that was interrupted meanwhile.
@@ -25,58 +29,93 @@ func (tx *txn) route(c Caller, found *face, caller *process, flags uint32) (*fac
 	led, repeated := m.redirects[c.Thread]
 	if repeated {
 		delete(m.redirects, c.Thread)
-		led.face.reserved--
-		if led.face == found {
+		if led.face.reserved--; led.face == found {
 			return found, nil
 		}
+		// The kernel has not looked the name up again, as for /dev/stdout.
 		tx.leaveIfIdle(led.face)
-		// Finding the same face again, as through /dev/stdout, the kernel would give up.
-		repeated = led.face.file == f || f.removed() || len(led.face.file.Links) == 0
 	}
 	writes := flags&syscall.O_ACCMODE != syscall.O_RDONLY || flags&syscall.O_TRUNC != 0
-	if !m.kindOf(f).merged() && (found.role == rolePlain || !f.removed()) {
-		if found.role == rolePlain && !found.retired {
-			return found, nil
+	if m.suits(found, caller, flags) {
+		tx.ensureHistory(f, version{How: store.HowImport})
+		if writes && found.role != rolePlain && found.idle() {
+			found.become(roleWorking)
+			tx.startWorking(found, caller)
 		}
-		if repeated || c.Thread == 0 || f.removed() {
-			return tx.unseenFace(found, caller, writes), nil
-		}
-		return nil, tx.lead(c, found, m.publicFace(f))
+		return found, nil
 	}
-	tx.ensureHistory(f, version{How: store.HowImport})
-
-	writeOnly := flags&syscall.O_ACCMODE == syscall.O_WRONLY
-	own := m.ownFace(f, caller)
-	switch {
-	case own == found && (own.private || writeOnly):
-		return own, nil
-	case own == nil && !writes && found.role == roleReading && !found.retired:
-		return found, nil
-	case own == nil && writeOnly && found.idle():
-		// The usual writer needs no face of its own, as it does not use the cache.
-		found.become(roleWorking)
-		tx.startWorking(found, caller)
-		return found, nil
-	case repeated || c.Thread == 0 || f.removed():
+	if repeated || c.Thread == 0 || f.removed() && !found.idle() {
 		return tx.unseenFace(found, caller, writes), nil
-	case own == nil && !writes:
-		return nil, tx.lead(c, found, m.publicFace(f))
-	case own == nil:
-		// A process that is the only reader goes on sharing one inode with itself.
-		if own = ownReadingFace(f, caller); own == nil {
-			own = m.newFace(f, roleWorking)
-		}
-		tx.startWorking(own, caller)
 	}
-	own.private = true
-	return nil, tx.lead(c, found, own)
+	found.nameCached = len(f.Links) > 1
+	tx.lead(c, f, redirect{names: f.Links, caller: caller, writes: writes})
+	return nil, syscall.ESTALE
 }
 
-func (tx *txn) lead(c Caller, from, to *face) error {
-	from.nameCached = len(from.file.Links) > 1
-	to.reserved++
-	tx.m.redirects[c.Thread] = redirect{to, time.Now()}
-	return syscall.ESTALE
+// suits reports whether a handle can be opened on the face that the kernel has found.
+func (m *Mediator) suits(found *face, caller *process, flags uint32) bool {
+	f, mode := found.file, flags&(syscall.O_ACCMODE|syscall.O_TRUNC)
+	if !m.kindOf(f).merged() {
+		return found.role == rolePlain && !found.retired
+	}
+	writeOnly := mode&syscall.O_ACCMODE == syscall.O_WRONLY
+	switch own := m.ownFace(f, caller); {
+	case found.role == rolePlain:
+		return false
+	case own != nil:
+		return own == found && (own.private || writeOnly)
+	case mode == syscall.O_RDONLY:
+		return found.role == roleReading && !found.retired
+	default:
+		// The usual writer needs no face of its own, as it does not use the cache.
+		return writeOnly && found.idle()
+	}
+}
+
+// lead reserves the right face of f for the thread's next lookups.
+func (tx *txn) lead(c Caller, f *file, led redirect) *face {
+	m := tx.m
+	tx.ensureHistory(f, version{How: store.HowImport})
+	merged := m.kindOf(f).merged()
+	if led.face = nil; merged {
+		led.face = m.ownFace(f, led.caller)
+	}
+	if led.face == nil && merged && led.writes {
+		// A process that is the only reader goes on sharing one inode with itself.
+		if led.face = ownReadingFace(f, led.caller); led.face == nil {
+			led.face = m.newFace(f, roleWorking)
+		}
+		tx.startWorking(led.face, led.caller)
+	}
+	if led.face == nil {
+		led.face = m.publicFace(f)
+	} else {
+		led.face.private = true
+	}
+	led.face.reserved++
+	led.at = time.Now()
+	m.redirects[c.Thread] = led
+	return led.face
+}
+
+// ledTo returns the face to which a thread that looks up a name is being led, or nil.
+func (tx *txn) ledTo(c Caller, dir *file, name string) *face {
+	led, ok := tx.m.redirects[c.Thread]
+	f := dir.child(name)
+	switch {
+	case !ok:
+		return nil
+	case led.face.file == f:
+		return led.face
+	case len(led.names) > 0 && !slices.Contains(led.names, store.Link{Parent: dir.inode, Name: name}), f != nil && f.IsDir():
+		return nil
+	}
+	delete(tx.m.redirects, c.Thread)
+	led.face.reserved--
+	if tx.leaveIfIdle(led.face); f == nil || !f.IsRegular() {
+		return nil
+	}
+	return tx.lead(c, f, led)
 }
 
 // unseenFace serves a caller that cannot be led anywhere, through a face that
