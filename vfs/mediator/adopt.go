@@ -6,6 +6,7 @@ import (
 	"path"
 	"time"
 
+	"reasonix-mount/recovery/reasonix"
 	"reasonix-mount/store"
 	"reasonix-mount/vfs/mirror"
 )
@@ -153,10 +154,7 @@ func (tx *txn) adoptContent(f *file, change *mirror.Change) (store.FileState, er
 	}
 	keepOurs := func() {}
 	if change.Action == mirror.Displace {
-		var err error
-		if keepOurs, err = tx.planEpisode(f, was); err != nil {
-			return store.FileState{}, err
-		}
+		keepOurs = tx.planEpisode(f, was)
 	}
 	plan, err := tx.save(f, sub)
 	if err != nil {
@@ -171,8 +169,43 @@ func (tx *txn) adoptContent(f *file, change *mirror.Change) (store.FileState, er
 }
 
 // planEpisode prepares to keep content, which f is about to lose, for a decision.
-func (tx *txn) planEpisode(f *file, content store.Content) (keep func(), err error) {
-	return func() { tx.displaced(f, nil, content) }, nil
+func (tx *txn) planEpisode(f *file, content store.Content) (keep func()) {
+	m := tx.m
+	session, isLog := reasonix.SessionOfLog(m.pathOf(f))
+	at, placed := m.sessionPlace(session)
+	if isLog && placed {
+		var messages store.Content
+		err := tx.unlocked(func() error {
+			read, err := reasonix.ReadLog(m.sessionFS(), session, m.store.Reader(content))
+			if err != nil {
+				return err
+			}
+			builder := m.store.NewBuilder()
+			if _, err = read.WriteTo(builder); err == nil {
+				messages, err = builder.Finish()
+			}
+			return err
+		})
+		if dir := m.files[at.Dir]; err == nil && dir != nil {
+			return func() {
+				tx.keepDisplaced(dir, at.Name, nil, messages)
+				tx.eraseCachesAway(session, f)
+			}
+		}
+	}
+	// A log that cannot be understood is kept as it is, like any plain file.
+	return func() { tx.displaced(f, nil, content) }
+}
+
+// eraseCachesAway erases the caches of a replaced log that do not lie beside
+// it, and so did not come from the disk with it.
+func (tx *txn) eraseCachesAway(session string, log *file) {
+	beside, _ := tx.m.place(log)
+	for _, cache := range reasonix.CachesOf(session) {
+		if dir, name := tx.m.resolve(path.Dir(cache)), path.Base(cache); dir != beside && dir.child(name) != nil {
+			tx.erase(dir, name)
+		}
+	}
 }
 
 func (tx *txn) takeAttr(f *file, from mirror.Entry) {

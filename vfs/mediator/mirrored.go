@@ -2,6 +2,7 @@ package mediator
 
 import (
 	"context"
+	"log/slog"
 	"path"
 
 	"reasonix-mount/store"
@@ -42,7 +43,12 @@ func (m *Mediator) Mirrored() mirror.Tree { return mirrored{m} }
 
 func (t mirrored) Hold() (release func()) { return t.m.holdContent() }
 func (t mirrored) SetFull(full bool)      { t.m.refuseGrowth.Store(full) }
-func (t mirrored) Adopted()               { t.m.beforeListing() }
+
+func (t mirrored) Adopted() {
+	if err := t.m.settleCopies(); err != nil {
+		slog.Error("the recovery copies that were taken in cannot be folded", "error", err)
+	}
+}
 
 func (t mirrored) Changed(also []string) []mirror.Entry {
 	m := t.m
