@@ -14,6 +14,13 @@ func (fs *fileSystem) Create(_ <-chan struct{}, in *fuse.CreateIn, name string, 
 	return status(err)
 }
 
+func (fs *fileSystem) Tmpfile(_ <-chan struct{}, in *fuse.CreateIn, out *fuse.CreateOut) fuse.Status {
+	entry, opened, err := fs.m.CreateUnnamed(caller(&in.InHeader), in.NodeId, in.Mode, in.Flags)
+	fillEntry(&out.EntryOut, entry)
+	fillOpen(&out.OpenOut, opened)
+	return status(err)
+}
+
 func (fs *fileSystem) Open(_ <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut) fuse.Status {
 	opened, err := fs.m.Open(caller(&in.InHeader), in.NodeId, in.Flags)
 	fillOpen(out, opened)

@@ -85,6 +85,23 @@ func (m *Mediator) Create(c Caller, dirID uint64, name string, mode, flags uint3
 	return e, o, err
 }
 
+// CreateUnnamed serves O_TMPFILE: the file is gone at its close unless it is linked.
+func (m *Mediator) CreateUnnamed(c Caller, dirID uint64, mode, flags uint32) (e Entry, o Opened, err error) {
+	err = m.serve(func(tx *txn) error {
+		caller := tx.identify(c)
+		dir, err := m.freeName(dirID, "")
+		if err != nil {
+			return err
+		}
+		f := &file{Node: NewFile{Mode: syscall.S_IFREG | mode&^syscall.S_IFMT}.node(c, dir), inode: tx.newNumber()}
+		h := m.newHandle(m.newFace(f, rolePlain), caller, flags)
+		e, o = m.entry(h.face, false), h.opened()
+		e.Attr.Links = 1 // the kernel takes one off
+		return nil
+	})
+	return e, o, err
+}
+
 func (tx *txn) openNew(f *file, at entryName, caller *process, flags uint32) *handle {
 	m := tx.m
 	if !m.kindOf(f).merged() {

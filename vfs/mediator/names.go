@@ -13,6 +13,17 @@ type NewFile struct {
 	Target     string // of a symbolic link
 }
 
+func (spec NewFile) node(c Caller, dir *file) store.Node {
+	now := time.Now().UnixNano()
+	node := store.Node{Mode: spec.Mode, Rdev: spec.Rdev, Target: spec.Target, UID: c.UID, GID: c.GID, Atime: now, Mtime: now, Ctime: now}
+	if dir.Mode&syscall.S_ISGID != 0 {
+		if node.GID = dir.GID; node.IsDir() {
+			node.Mode |= syscall.S_ISGID
+		}
+	}
+	return node
+}
+
 // Make adds a directory, a symbolic link or any other file, without opening it.
 func (m *Mediator) Make(c Caller, dirID uint64, name string, spec NewFile) (e Entry, err error) {
 	err = m.serve(func(tx *txn) error {
@@ -42,13 +53,7 @@ func (tx *txn) make(c Caller, dirID uint64, name string, spec NewFile) (*file, e
 	if err != nil {
 		return nil, err
 	}
-	node := store.Node{Mode: spec.Mode, Rdev: spec.Rdev, Target: spec.Target, UID: c.UID, GID: c.GID}
-	if dir.Mode&syscall.S_ISGID != 0 {
-		if node.GID = dir.GID; node.IsDir() {
-			node.Mode |= syscall.S_ISGID
-		}
-	}
-	f := tx.create(dir, name, node)
+	f := tx.create(dir, name, spec.node(c, dir))
 	tx.nameAppeared(dir, name, f)
 	return f, nil
 }
@@ -69,9 +74,6 @@ func (m *Mediator) Link(id, dirID uint64, name string) (e Entry, err error) {
 		dir, err := m.freeName(dirID, name)
 		if err != nil {
 			return err
-		}
-		if f.removed() {
-			return syscall.ENOENT
 		}
 		tx.link(dir, name, f)
 		f.Ctime = time.Now().UnixNano()

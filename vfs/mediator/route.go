@@ -44,7 +44,7 @@ func (tx *txn) route(c Caller, found *face, caller *process, flags uint32) (*fac
 		}
 		return found, nil
 	}
-	if repeated || c.Thread == 0 || f.removed() && !found.idle() {
+	if repeated || c.Thread == 0 {
 		return tx.unseenFace(found, caller, writes), nil
 	}
 	found.nameCached = len(f.Links) > 1
@@ -132,6 +132,11 @@ func (tx *txn) unseenFace(found *face, caller *process, writes bool) *face {
 	tx.retire(found)
 	fc := m.newFace(f, roleReading)
 	switch {
+	case writes && !caller.known() && f.replacedIn != nil:
+		// It found the name just before a save, and cannot be sent to look again.
+		tx.startWorking(fc, caller)
+		fc.story = f.replacedIn
+		fc.story.working = append(fc.story.working, fc)
 	case f.History.ID == 0 && found.role == rolePlain || !m.kindOf(f).merged() && !f.removed():
 		fc.role = rolePlain
 	case writes:

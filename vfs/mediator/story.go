@@ -121,7 +121,7 @@ func (tx *txn) setContent(f *file, next revision, source *face) {
 func (tx *txn) passHistory(from, heir *file, by *process) {
 	s := tx.m.story(from)
 	heir.Content, heir.History = from.Content, from.History
-	from.History = store.History{}
+	from.History, from.replacedIn = store.History{}, s
 	s.file = heir
 	for _, fc := range s.working {
 		if fc.owner == by && fc.file == from {
