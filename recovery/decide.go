@@ -24,12 +24,8 @@ const (
 	Discard Action = "discard"
 )
 
-var (
-	// ErrNoEpisode is returned for an episode that was never open or has been decided.
-	ErrNoEpisode = errors.New("no such episode is open; it may have been decided already")
-	// ErrImpossible is returned for an action that this episode does not allow.
-	ErrImpossible = errors.New("cannot be done")
-)
+// ErrNoEpisode is returned for an episode that was never open or has been decided.
+var ErrNoEpisode = errors.New("no such episode is open; it may have been decided already")
 
 // Decision applies an action to an episode.
 type Decision struct {
@@ -105,7 +101,7 @@ func (d *draft) truth(session string) *SessionChange {
 	if !holdsLines(d.Family.Source.Name) || !reasonix.HasLog(d.tree.FS(), session) {
 		file, exists := d.stat(d.Family.Source.Name)
 		if exists && !file.Regular {
-			d.fail(fmt.Errorf("%w: %s is no longer a regular file; move it away, or discard", ErrImpossible, session))
+			d.fail(fmt.Errorf("%s is no longer a regular file; move it away, or discard", session))
 		}
 		return &SessionChange{Path: session, Was: file.Content, Messages: file.Content}
 	}
@@ -131,7 +127,7 @@ func (d *draft) continued(e *store.Episode, session store.Content) store.Content
 	for _, name := range e.Copies {
 		c, _ := d.record(name)
 		if c.Unreadable != "" {
-			d.fail(fmt.Errorf("%w: %s is not understood (%s); look at it, then discard it", ErrImpossible, name, c.Unreadable))
+			d.fail(fmt.Errorf("%s is not understood (%s); look at it, then discard it", name, c.Unreadable))
 		}
 		sources = append(sources, c.Messages)
 	}
@@ -148,7 +144,7 @@ func (d *draft) continued(e *store.Episode, session store.Content) store.Content
 // note. What it rejects is returned as the session with that action still in it.
 func (d *draft) revised(e *store.Episode, continued Outcome, note string) (session, rejected store.Content) {
 	if !holdsLines(d.Family.Source.Name) {
-		d.fail(fmt.Errorf("%w: %s is no transcript, so it has nothing to revise; continue or discard", ErrImpossible, continued.Session))
+		d.fail(fmt.Errorf("%s is no transcript, so it has nothing to revise; continue or discard", continued.Session))
 		return session, rejected
 	}
 	result := d.text(continued.After)

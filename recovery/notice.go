@@ -15,9 +15,7 @@ func (d *draft) answer(n store.Notice) {
 	switch n.Kind {
 	case store.NoticeDisplaced:
 		d.refresh()
-		// What leaves a session is news even if a deleted copy once held it. A
-		// checkpoint beside a log is not the session, and is displaced again and again.
-		if !reasonix.HasLog(d.tree.FS(), d.path(n.Name)) || !d.isDismissed(d.text(n.Content)) {
+		if d.isNews(n) {
 			d.keep(store.ReasonConflict, n.Writer, n.Content)
 		}
 	case store.NoticeInterrupted:
@@ -34,6 +32,17 @@ func (d *draft) answer(n store.Notice) {
 		d.refresh()
 		d.judge(n.Name, n.Writer, true)
 	}
+}
+
+// isNews reports whether displaced content needs a copy. What leaves a session
+// always does, even if a deleted copy once held it. But a checkpoint beside a
+// log is not the session, and the same lines are displaced from it again and again.
+func (d *draft) isNews(n store.Notice) bool {
+	if !reasonix.HasLog(d.tree.FS(), d.path(n.Name)) || n.Place != d.Family.Source {
+		return true
+	}
+	messages := d.text(n.Content)
+	return !d.session().covers(messages) && !d.isDismissed(messages)
 }
 
 // keep puts content that left the source into the mount's copy.

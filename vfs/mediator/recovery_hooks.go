@@ -134,7 +134,8 @@ func (tx *txn) rewriteInterrupted(f *file, writer *process, content store.Conten
 	tx.notify(store.NoticeInterrupted, dir, name, writer, content)
 }
 
-// lineInterrupted is given half a line that is not, or no longer, in f.
+// lineInterrupted is given half a line that is not, or no longer, in f. It is
+// empty if a stream was cut off between two lines.
 func (tx *txn) lineInterrupted(f *file, writer *process, fragment store.Content) {
 	tx.rewriteInterrupted(f, writer, fragment)
 }
@@ -150,6 +151,7 @@ func (tx *txn) published(facts published) {
 		return
 	}
 	m.recovery.counted.Saves++
+	tx.keepForeign(facts)
 	if dir, name := m.place(f); dir != nil && facts.writer.known() && !facts.unchanged && path.Ext(name) != ".json" {
 		origins := recovery.Origins{From: facts.firstOrigin, To: f.History.NextOrigin}
 		m.recovery.ledger.Watch.Wrote(placeIn(dir, name), facts.writer.asWriter(), origins)

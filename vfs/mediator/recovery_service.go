@@ -113,12 +113,11 @@ func (m *Mediator) episode(id string) (api.Episode, error) {
 }
 
 func recoveryError(err error) error {
-	for cause, kind := range map[error]error{
-		recovery.ErrNoEpisode: api.ErrNotFound, recovery.ErrImpossible: api.ErrInvalid, recovery.ErrChanged: api.ErrBusy,
-	} {
-		if errors.Is(err, cause) {
-			return api.Errorf(kind, "%v", err)
-		}
+	switch {
+	case errors.Is(err, recovery.ErrNoEpisode):
+		return api.Errorf(api.ErrNotFound, "%v", err)
+	case errors.Is(err, recovery.ErrChanged):
+		return api.Errorf(api.ErrBusy, "%v", err)
 	}
 	return err
 }

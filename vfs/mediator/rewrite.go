@@ -59,9 +59,7 @@ func (tx *txn) abandon(fc *face, content store.Content) error {
 			return err
 		} else if end == e.streamed {
 			fragment, err := st.Slice(content, end, content.Size())
-			if fragment.Size() > 0 {
-				tx.lineInterrupted(f, e.writer, fragment)
-			}
+			tx.lineInterrupted(f, e.writer, fragment)
 			return err
 		}
 	}
