@@ -76,17 +76,20 @@ func (g grammar) chooseView(save Save, live []int) choice {
 			own = i
 		}
 	}
-	c := choice{rule: RuleLatest, view: live[len(live)-1]}
-	if g.conversation && own != none {
+	var c choice
+	switch {
+	case own == none:
+		c.view = live[len(live)-1]
+	case g.conversation:
 		c = g.weighViews(save, live)
+	default:
+		// The writer's latest view stands unless a later borrowed one explains more.
+		c = choice{rule: RuleLatest, view: g.weighViews(save, live[slices.Index(live, own):]).view}
 	}
 	switch {
 	case locked != none:
 		c = choice{rule: RuleLocked, view: locked, unproven: g.conversation, witness: save.Views[c.view].Lines}
-	case !save.Views[c.view].Borrowed:
-	case own != none && sameVersion(save.Views[own].Lines, save.Views[c.view].Lines):
-		c.view = own
-	default:
+	case save.Views[c.view].Borrowed:
 		c.rule, c.unproven, c.witness = RulePipeline, true, nil
 	}
 	c.base = save.Views[c.view].Lines

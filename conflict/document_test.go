@@ -56,3 +56,16 @@ func TestDeepDocumentsKeepBothSides(t *testing.T) {
 	out := conflict.MergeDocument(nest(31, `{}`), nest(31, `{"a":1}`), nest(31, `{"b":1}`))
 	assert.Equal(t, string(nest(31, `{"a":1,"b":1}`)), string(out.Merged))
 }
+
+func TestDerivesFrom(t *testing.T) {
+	own, other := `{"a":1,"b":1,"l":[{"x":1}]}`, `{"a":2,"b":1,"l":[{"x":1},{"x":1}]}`
+	for submitted, want := range map[string]bool{
+		`{"a":1,"b":2,"l":[{"x":1}]}`:                 false,
+		`{"a":3,"b":1,"l":[{"x":1}]}`:                 false,
+		`{"a":2,"b":2,"l":[{"x":1},{"x":1}]}`:         true,
+		`{"a":3,"b":1,"l":[{"x":1},{"x":1},{"y":1}]}`: true,
+		`not JSON`: false,
+	} {
+		assert.Equal(t, want, conflict.DerivesFrom([]byte(submitted), []byte(other), []byte(own)), submitted)
+	}
+}

@@ -19,15 +19,11 @@ type evidence struct {
 	prefix int
 }
 
-func compareByID(a, b evidence) int {
-	return cmp.Or(cmp.Compare(a.ids, b.ids), cmp.Compare(a.exact, b.exact))
-}
-
 func compareProof(a, b evidence) int {
 	return cmp.Or(cmp.Compare(a.ids, b.ids), cmp.Compare(a.exact+a.unique, b.exact+b.unique))
 }
 
-// weighViews chooses the base of a conversation: the view with the most
+// weighViews chooses the view with the most
 // evidence, then the longest that the submission starts with, then the oldest.
 func (g grammar) weighViews(save Save, live []int) choice {
 	live = slices.CompactFunc(slices.Clone(live), func(a, b int) bool {
@@ -42,8 +38,8 @@ func (g grammar) weighViews(save Save, live []int) choice {
 	})
 	c := choice{rule: RuleConversation, view: best.view}
 
-	// Without ids, two writers may have said the same by chance.
-	oldest := all[slices.IndexFunc(all, func(e evidence) bool { return compareByID(e, best) == 0 })]
+	// Two writers may hit on the same text, or on the same id, but not on both.
+	oldest := all[slices.IndexFunc(all, func(e evidence) bool { return e.exact == best.exact })]
 	if oldest.view != best.view {
 		c.unproven, c.witness = true, save.Views[oldest.view].Lines
 	}
@@ -84,29 +80,40 @@ func (g grammar) gatherEvidence(save Save, live []int) []evidence {
 func (g grammar) evidenceOf(view, submitted []Line, once map[uint64]int) (e evidence) {
 	p := g.align(view, submitted)
 	for _, turn := range g.turns(view) {
-		kept, unique := 0, 0
+		var t evidence
 		for i := turn.from; i < turn.to; i++ {
-			s := p.newOf[i]
-			if s != none && view[i].id != 0 {
-				e.ids++
-			}
-			if s == none || view[i].gist != submitted[s].gist {
-				continue
-			}
-			kept++
-			if view[i].id != 0 {
-				e.exact++
-			} else if _, ok := once[view[i].gist]; ok {
-				unique++
+			if s := p.newOf[i]; s != none {
+				_, unique := once[view[i].gist]
+				t.count(&view[i], &submitted[s], unique)
 			}
 		}
-		e.kept += kept
+		e.kept, e.exact = e.kept+t.kept, e.exact+t.exact
+		// Writers that count their messages reach the same ids for different turns.
+		if t.exact > 0 || turn.len() == 1 && !view[turn.from].is(hasCountedID) {
+			e.ids += t.ids
+		}
 		// A shared line in turns that mostly differ is two people typing "continue".
-		if kept == turn.len() || unique > 1 && 2*kept > turn.len() {
-			e.unique += unique
+		if t.kept == turn.len() || t.unique > 1 && 2*t.kept > turn.len() {
+			e.unique += t.unique
 		}
 	}
 	return e
+}
+
+// count adds a line of the view that the submission has, perhaps edited.
+func (e *evidence) count(viewed, submitted *Line, unique bool) {
+	if viewed.id != 0 {
+		e.ids++
+	}
+	if viewed.gist != submitted.gist {
+		return
+	}
+	e.kept++
+	if viewed.id != 0 {
+		e.exact++
+	} else if unique {
+		e.unique++
+	}
 }
 
 // writtenOnce returns, as keys, the gists of those lines without an id that no version holds twice.

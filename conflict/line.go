@@ -42,6 +42,7 @@ const (
 	isBlank
 	isValid
 	isTorn
+	hasCountedID // its id is a small number
 	hasParent
 	makesCalls
 	answersCalls
@@ -107,6 +108,7 @@ func parseText(text string) Line {
 func (l *Line) note(e envelope) {
 	if e.id != "" {
 		l.id = xxh3.HashString(e.id) | 1
+		l.traits.set(hasCountedID, len(e.id) < 8 && strings.Trim(e.id, "0123456789") == "")
 	}
 	l.traits.set(hasParent, e.linked)
 	switch e.role {

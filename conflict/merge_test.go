@@ -133,3 +133,14 @@ func TestMergeCarriesBytesThrough(t *testing.T) {
 func TestLineStaysSmall(t *testing.T) {
 	assert.EqualValues(t, 64, unsafe.Sizeof(conflict.Line{}))
 }
+
+func TestWritersThatCountTheirMessagesKeepBoth(t *testing.T) {
+	first, theirs, mine := `{"id":1,"role":"user"}`+"\n", `{"id":2,"role":"user","content":"a"}`+"\n", `{"id":2,"role":"user","content":"b"}`+"\n"
+	f, w := &file{}, &writer{}
+	f.save(w, []byte(first))
+	f.edit([]byte(first + theirs))
+	w.read(f)
+	f.save(w, []byte(first+mine))
+	assert.Equal(t, first+theirs+mine, string(f.text))
+	assert.Empty(t, f.copy)
+}
