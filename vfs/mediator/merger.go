@@ -227,13 +227,12 @@ func (mg *merger) mergeDocument(extends bool) error {
 		plan.interrupted = true
 		return nil
 	}
-	base, ok := mg.documentBase()
-	if !ok || base == mg.current.Content {
-		return mg.take(extends)
-	}
-	original, err := st.ReadAll(base)
+	original, ok, err := mg.documentBase(submitted)
 	if err != nil {
 		return err
+	}
+	if !ok || bytes.Equal(original, current) {
+		return mg.take(extends)
 	}
 	out := conflict.MergeDocument(original, current, submitted)
 	merged, err := st.Put(out.Merged)
@@ -250,11 +249,25 @@ func (mg *merger) mergeDocument(extends bool) error {
 }
 
 // documentBase returns the latest view of a writer that has read the document.
-func (mg *merger) documentBase() (store.Content, bool) {
-	for _, c := range slices.Backward(mg.views) {
-		if c.Informed && c.Snapshot.Content.Size() <= maxMergeLineSize {
-			return c.Snapshot.Content, true
+// A borrowed view counts only if the submission is nearer to it.
+func (mg *merger) documentBase(submitted []byte) (base []byte, ok bool, err error) {
+	views := slices.DeleteFunc(slices.Clone(mg.views), func(c candidate) bool {
+		return !c.Informed || c.Snapshot.Content.Size() > maxMergeLineSize
+	})
+	own := 0
+	for i, c := range views {
+		if !c.borrowed {
+			own = i
 		}
 	}
-	return store.Content{}, false
+	for _, c := range views[own:] {
+		text, err := mg.m.store.ReadAll(c.Snapshot.Content)
+		if err != nil {
+			return nil, false, err
+		}
+		if !ok || conflict.DerivesFrom(submitted, text, base) {
+			base, ok = text, true
+		}
+	}
+	return base, ok, nil
 }
