@@ -65,7 +65,7 @@ func (fs *fileSystem) Readlink(_ <-chan struct{}, in *fuse.InHeader) ([]byte, fu
 }
 
 func (fs *fileSystem) Link(_ <-chan struct{}, in *fuse.LinkIn, name string, out *fuse.EntryOut) fuse.Status {
-	return answerEntry(out)(fs.m.Link(in.Oldnodeid, in.NodeId, name))
+	return answerEntry(out)(fs.m.Link(caller(&in.InHeader), in.Oldnodeid, in.NodeId, name))
 }
 
 func (fs *fileSystem) Unlink(_ <-chan struct{}, in *fuse.InHeader, name string) fuse.Status {

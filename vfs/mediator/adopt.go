@@ -59,7 +59,7 @@ func (tx *txn) adopt(change *mirror.Change) (store.FileState, error) {
 			return store.FileState{}, errOvertaken
 		}
 	}
-	f, err := tx.holdEntry(dir, name)
+	f, err := tx.holdEntry(dir, name, nil)
 	switch {
 	case err != nil:
 		return store.FileState{}, err
@@ -113,6 +113,7 @@ func (tx *txn) adoptName(at entryName, change *mirror.Change) store.FileState {
 		f = tx.m.resolve(change.LinkTo)
 		tx.link(at.dir, at.name, f)
 		tx.tookName(f, nil)
+		tx.recast(f, f.Snapshot(), nil)
 		tx.attrsChanged(f)
 	default:
 		attr := theirs.Attr

@@ -171,8 +171,7 @@ func (tx *txn) unlockRange(f *file, match func(lock) bool, part *Lock) (err erro
 	m, holder := tx.m, f.locks[i].process
 	guarded := m.guarded(f)
 	if own := m.ownFace(guarded, holder); own != nil && (own.edit != nil || len(own.partials) > 0) {
-		tx.holdTarget(own)
-		err = errors.Join(tx.saveEdit(own), tx.finishPartials(own))
+		err = tx.saveOwnWrites(tx.holdTarget(own), holder)
 	}
 	f.carve(match, part)
 	m.wake.Broadcast()

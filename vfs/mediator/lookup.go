@@ -66,11 +66,11 @@ func (m *Mediator) Lookup(c Caller, dirID uint64, name string) (e Entry, err err
 }
 
 // entry counts a reference to fc. While a file is being written, each caller has
-// to ask which face is theirs.
+// to ask which face is theirs, and so under each of its names.
 func (m *Mediator) entry(fc *face, public bool) Entry {
 	fc.lookups++
 	e := Entry{Face: fc.id, Attr: m.attr(fc, !public)}
-	e.CacheName = public && e.Attr.Cache && !fc.file.temporary
+	e.CacheName = public && e.Attr.Cache && !fc.file.temporary && (fc.role == rolePlain || len(fc.file.Links) == 1)
 	fc.nameCached = fc.nameCached || e.CacheName
 	return e
 }

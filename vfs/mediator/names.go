@@ -59,16 +59,16 @@ func (tx *txn) make(c Caller, dirID uint64, name string, spec NewFile) (*file, e
 }
 
 // Link gives a file one more name.
-func (m *Mediator) Link(id, dirID uint64, name string) (e Entry, err error) {
+func (m *Mediator) Link(c Caller, id, dirID uint64, name string) (e Entry, err error) {
 	err = m.serve(func(tx *txn) error {
 		fc, err := m.face(id)
 		if err != nil {
 			return err
 		}
-		f := fc.file
+		f, caller := fc.file, tx.identify(c)
 		tx.awaitSaves(f)
 		tx.hold(f)
-		if err := tx.saveShared(f); err != nil {
+		if err := tx.saveOwnWrites(f, caller); err != nil {
 			return err
 		}
 		dir, err := m.freeName(dirID, name)
@@ -78,6 +78,7 @@ func (m *Mediator) Link(id, dirID uint64, name string) (e Entry, err error) {
 		tx.link(dir, name, f)
 		f.Ctime = time.Now().UnixNano()
 		tx.tookName(f, f.author)
+		tx.recast(f, f.Snapshot(), caller)
 		tx.attrsChanged(f)
 		tx.nameAppeared(dir, name, f)
 		e = m.entry(fc, !fc.retired && fc.role != roleWorking)
@@ -88,7 +89,7 @@ func (m *Mediator) Link(id, dirID uint64, name string) (e Entry, err error) {
 
 // holdEntry holds the file under a name, with all that was written to it and
 // closed published. It returns nil if there is none.
-func (tx *txn) holdEntry(dir *file, name string) (*file, error) {
+func (tx *txn) holdEntry(dir *file, name string, caller *process) (*file, error) {
 	for {
 		f := dir.child(name)
 		if f == nil {
@@ -96,7 +97,7 @@ func (tx *txn) holdEntry(dir *file, name string) (*file, error) {
 		}
 		tx.awaitSaves(f)
 		if tx.hold(f); dir.child(name) == f {
-			return f, tx.saveShared(f)
+			return f, tx.saveOwnWrites(f, caller)
 		}
 	}
 }
@@ -110,7 +111,7 @@ func (m *Mediator) Unlink(c Caller, dirID uint64, name string) error {
 		if err != nil {
 			return err
 		}
-		f, err := tx.holdEntry(dir, name)
+		f, err := tx.holdEntry(dir, name, caller)
 		switch {
 		case f == nil:
 			return syscall.ENOENT
@@ -122,6 +123,7 @@ func (m *Mediator) Unlink(c Caller, dirID uint64, name string) error {
 		tx.nameRemoved(dir, name, f, true)
 		tx.vacate(entryName{dir, name}, f, caller)
 		tx.remove(dir, name)
+		tx.recast(f, f.Snapshot(), caller)
 		f.Ctime = time.Now().UnixNano()
 		tx.attrsChanged(f)
 		return nil

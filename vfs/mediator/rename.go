@@ -56,12 +56,12 @@ func (tx *txn) holdBoth(r *rename) error {
 			continue
 		}
 		for _, f := range []*file{r.source, r.target} {
-			if err := tx.saveShared(f); err != nil {
+			if err := tx.saveOwnWrites(f, r.caller); err != nil {
 				return err
 			}
 		}
-		if err := tx.saveOwnEdits(r.source, r.caller); err != nil || r.stands() {
-			return err
+		if r.stands() {
+			return nil
 		}
 	}
 }
@@ -126,12 +126,14 @@ func (tx *txn) rename(r rename) (done bool, err error) {
 	} else {
 		tx.tookName(r.source, writer)
 	}
-	tx.recast(r.source, submitted)
 	if r.exchange {
-		tx.tookName(r.target, nil)
+		tx.tookName(r.target, r.caller)
 		tx.nameAppeared(r.from.dir, r.from.name, r.target)
 	} else if r.source.History.ID != 0 && !m.kindOf(r.source).versioned() {
 		tx.vacate(r.from, r.source, r.caller)
+	}
+	if tx.recast(r.source, submitted, r.caller); r.target != nil {
+		tx.recast(r.target, r.target.Snapshot(), r.caller)
 	}
 	tx.nameAppeared(r.to.dir, r.to.name, r.source)
 	return true, nil
@@ -177,42 +179,4 @@ func (tx *txn) moveNames(r rename) {
 		}
 	}
 	r.source.Unlisted, r.source.temporary = false, false
-}
-
-// tookName adapts f to a name that it has just been given.
-func (tx *txn) tookName(f *file, writer *process) {
-	v := writer.version(store.HowRename)
-	if tx.ensureHistory(f, v) && tx.m.kindOf(f).merged() {
-		tx.submitted(f, writer, f.Snapshot())
-		tx.published(published{file: f, writer: writer, how: v.How})
-	}
-	tx.recast(f, f.Snapshot())
-}
-
-// recast fits the plain faces of f to a name that is merged. They show the
-// bytes of shown, which a merge may have left behind.
-func (tx *txn) recast(f *file, shown store.Snapshot) {
-	if !tx.m.kindOf(f).merged() {
-		return
-	}
-	for _, fc := range f.faces {
-		if fc.role != rolePlain {
-			continue
-		}
-		fc.become(roleReading)
-		if fc.nameCached && len(tx.m.working(f)) > 0 {
-			tx.forgetNames(fc) // or nobody would wait for their saves
-		}
-		if shown.Content != f.Content {
-			fc.show(shown)
-			fc.follows = false
-			tx.retire(fc)
-		}
-		for _, h := range fc.handles {
-			if h.writes() && fc.role != roleWorking {
-				tx.startWorking(fc, h.opener)
-				tx.retire(fc)
-			}
-		}
-	}
 }

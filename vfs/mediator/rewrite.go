@@ -1,6 +1,7 @@
 package mediator
 
 import (
+	"errors"
 	"log/slog"
 	"time"
 
@@ -97,16 +98,16 @@ func (m *Mediator) unfinishedLine(c store.Content) (line conflict.Line, err erro
 	return conflict.ParseLine(text), err
 }
 
-// saveOwnEdits publishes what p has written to the held file f so far.
-func (tx *txn) saveOwnEdits(f *file, p *process) error {
+// saveOwnWrites publishes what p has written so far to a held file, which may be nil.
+func (tx *txn) saveOwnWrites(f *file, p *process) error {
 	for _, fc := range tx.m.working(f) {
-		if fc.edit != nil && fc.file == f && fc.writtenBy(p) {
-			if err := tx.saveEdit(fc); err != nil {
+		if fc.file == f && fc.role == roleWorking && fc.writtenBy(p) {
+			if err := errors.Join(tx.saveEdit(fc), tx.finishPartials(fc)); err != nil {
 				return err
 			}
 		}
 	}
-	return nil
+	return tx.saveShared(f)
 }
 
 // streamDelay is how long a rewrite of a file with content stays private even

@@ -47,7 +47,7 @@ func (tx *txn) route(c Caller, found *face, caller *process, flags uint32) (*fac
 	if repeated || c.Thread == 0 {
 		return tx.unseenFace(found, caller, writes), nil
 	}
-	found.nameCached = len(f.Links) > 1
+	found.nameCached = false
 	tx.lead(c, f, redirect{names: f.Links, caller: caller, writes: writes})
 	return nil, syscall.ESTALE
 }
@@ -135,8 +135,7 @@ func (tx *txn) unseenFace(found *face, caller *process, writes bool) *face {
 	case writes && !caller.known() && f.replacedIn != nil:
 		// It found the name just before a save, and cannot be sent to look again.
 		tx.startWorking(fc, caller)
-		fc.story = f.replacedIn
-		fc.story.working = append(fc.story.working, fc)
+		fc.joinStory(f.replacedIn)
 	case f.History.ID == 0 && found.role == rolePlain || !m.kindOf(f).merged() && !f.removed():
 		fc.role = rolePlain
 	case writes:
@@ -172,10 +171,20 @@ func ownReadingFace(f *file, p *process) *face {
 func (tx *txn) startWorking(fc *face, owner *process) {
 	fc.role, fc.owner, fc.retired = roleWorking, owner, true
 	if fc.file.History.ID != 0 {
-		fc.story = tx.m.story(fc.file)
-		fc.story.working = append(fc.story.working, fc)
+		fc.joinStory(tx.m.story(fc.file))
 	}
 	tx.attrsChangedElsewhere(fc)
+}
+
+func (fc *face) joinStory(s *story) {
+	fc.leaveStory()
+	fc.story, s.working = s, append(s.working, fc)
+}
+
+func (fc *face) leaveStory() {
+	if fc.story != nil {
+		fc.story.working, fc.story = without(fc.story.working, fc), nil
+	}
 }
 
 func (tx *txn) attrsChangedElsewhere(fc *face) {
@@ -192,9 +201,7 @@ func (tx *txn) leaveIfIdle(fc *face) {
 		return
 	}
 	if fc.role == roleWorking {
-		if fc.story != nil {
-			fc.story.working = without(fc.story.working, fc)
-		}
+		fc.leaveStory()
 		fc.showing = &showing{}
 	}
 	tx.m.dropIfUnused(fc)

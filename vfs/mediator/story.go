@@ -125,7 +125,7 @@ func (tx *txn) passHistory(from, heir *file, by *process) {
 	s.file = heir
 	for _, fc := range s.working {
 		if fc.owner == by && fc.file == from {
-			s.working, fc.story = without(s.working, fc), nil
+			fc.leaveStory()
 		}
 	}
 	tx.touch(heir)

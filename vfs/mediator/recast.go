@@ -1,0 +1,68 @@
+package mediator
+
+import (
+	"slices"
+
+	"reasonix-mount/store"
+)
+
+// tookName adapts f to a name that it has just been given.
+func (tx *txn) tookName(f *file, writer *process) {
+	v := writer.version(store.HowRename)
+	if tx.ensureHistory(f, v) && tx.m.kindOf(f).merged() {
+		tx.submitted(f, writer, f.Snapshot())
+		tx.published(published{file: f, writer: writer, how: v.How})
+	}
+}
+
+// recast fits the faces of a held file to its kind, after caller has changed its
+// names. The plain ones show the bytes of shown, which a merge may have left behind.
+func (tx *txn) recast(f *file, shown store.Snapshot, caller *process) {
+	if f == nil || f.removed() {
+		return
+	}
+	merged := tx.m.kindOf(f).merged()
+	for _, fc := range f.faces {
+		if merged && fc.nameCached && (len(f.Links) > 1 || len(tx.m.working(f)) > 0) {
+			tx.forgetNames(fc) // or its users would not ask which face is theirs
+		}
+		switch {
+		case merged && fc.role == rolePlain:
+			tx.castMerged(fc, shown)
+		case merged && fc.role == roleWorking && !fc.idle() && (fc.story == nil || fc.story.file == nil):
+			tx.startWorking(fc, fc.owner) // its file has taken over another history
+		case !merged && fc.role != rolePlain:
+			tx.castPlain(fc, caller)
+		}
+	}
+}
+
+func (tx *txn) castMerged(fc *face, shown store.Snapshot) {
+	fc.become(roleReading)
+	if shown.Content != fc.file.Content {
+		fc.show(shown)
+		fc.follows = false
+		tx.retire(fc)
+	}
+	for _, h := range fc.handles {
+		if h.writes() && fc.role != roleWorking {
+			tx.startWorking(fc, h.opener)
+			tx.forgetNames(fc)
+			fc.private = fc.has((*handle).usesPages)
+		}
+	}
+}
+
+// castPlain keeps a process that is alone with a face on one inode. Others keep
+// what they see, and go on writing to the story.
+func (tx *txn) castPlain(fc *face, caller *process) {
+	alone := len(fc.handles) > 0 && fc.reserved == 0 && !fc.has(func(h *handle) bool { return h.opener != caller })
+	current := fc.edit == nil && len(fc.partials) == 0 && fc.shown.Content == fc.file.Content
+	another := slices.ContainsFunc(fc.file.faces, func(other *face) bool { return other.role == rolePlain && !other.retired })
+	if !alone || !current || another {
+		tx.retire(fc)
+		return
+	}
+	fc.leaveStory()
+	fc.role, fc.retired, fc.showing = rolePlain, false, &showing{}
+}
