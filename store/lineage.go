@@ -25,13 +25,26 @@ func (sp Span) OriginAt(offset int64) uint64 { return sp.Origin + uint64(offset-
 // Spans decodes a lineage.
 func (s *Store) Spans(lineage Content) ([]Span, error) { return s.spansFrom(lineage, 0) }
 
-// LastSpan returns the span that the end of the file lies in.
-func (s *Store) LastSpan(lineage Content) (Span, error) {
-	spans, err := s.spansFrom(lineage, max(0, lineage.Size()-spanSize))
-	if len(spans) == 0 {
-		return Span{}, err
+// ContinueLineage returns the lineage of base once bytes with origins from origin
+// on follow it.
+func (s *Store) ContinueLineage(base Snapshot, origin uint64) (Content, error) {
+	lineage, size := base.Lineage, base.Content.Size()
+	for {
+		last, err := s.spansFrom(lineage, max(0, lineage.Size()-spanSize))
+		if err != nil {
+			return Content{}, err
+		}
+		switch span := append(last, Span{})[0]; {
+		case span.Offset <= size && span.OriginAt(size) == origin:
+			return lineage, nil
+		case span.Offset <= size:
+			return s.AddSpans(lineage, Span{Offset: size, Origin: origin})
+		}
+		// The span describes bytes that have been cut off.
+		if lineage, err = s.Slice(lineage, 0, lineage.Size()-spanSize); err != nil {
+			return Content{}, err
+		}
 	}
-	return spans[0], nil
 }
 
 func (s *Store) spansFrom(lineage Content, offset int64) ([]Span, error) {

@@ -94,7 +94,7 @@ func (a appended) addTo(b *store.Builder) {
 
 // extend returns base followed by the text, whose origins start at origin.
 func (a appended) extend(st *store.Store, base store.Snapshot, origin uint64) (store.Snapshot, error) {
-	lineage, err := continueLineage(st, base, origin)
+	lineage, err := st.ContinueLineage(base, origin)
 	if err != nil {
 		return store.Snapshot{}, err
 	}

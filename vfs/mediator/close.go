@@ -33,12 +33,25 @@ func (m *Mediator) Flush(c Caller, handleID, lockOwner uint64) error {
 				killed = proc.Killed(c.Thread)
 				return nil
 			})
-			tx.holdTarget(fc)
+			if tx.holdTarget(fc); h.failed {
+				h.cutOff()
+			}
 			err = errors.Join(err, tx.stage(fc, killed))
 			h.flushedAt = time.Now()
 		}
 		return err
 	})
+}
+
+// cutOff marks what h has written, and is not published, as if its writer had been killed.
+func (h *handle) cutOff() {
+	fc := h.face
+	if fc.edit != nil && slices.Contains(fc.edit.handles, h) {
+		fc.edit.killed = true
+	}
+	for _, p := range fc.partials {
+		p.killed = p.killed || p.handle == h
+	}
 }
 
 // Fsync publishes what has been written through a handle, and waits for the disk.
@@ -50,6 +63,9 @@ func (m *Mediator) Fsync(handleID uint64) error {
 		}
 		if tx.holdTarget(fc); fc.role == rolePlain {
 			return tx.saveShared(fc.file)
+		}
+		if h.failed {
+			return nil
 		}
 		return errors.Join(tx.syncEdit(fc), tx.stage(fc, 0))
 	})

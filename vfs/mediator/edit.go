@@ -126,13 +126,15 @@ func (tx *txn) changeDraft(h *handle, writer *process, change func(*store.Draft)
 // Write puts data at offset. fromCache says that the kernel is writing back a
 // mapping, so that neither the caller nor the handle's mode means anything.
 func (m *Mediator) Write(c Caller, handleID uint64, data []byte, offset int64, flags uint32, fromCache bool) error {
+	refusal := m.room()
 	if offset+int64(len(data)) > store.MaxSize {
-		return syscall.EFBIG
+		refusal = syscall.EFBIG
 	}
-	if err := m.room(); err != nil {
-		return err
-	}
-	return m.withHandle(handleID, func(tx *txn, h *handle) error {
+	return m.withHandle(handleID, func(tx *txn, h *handle) (err error) {
+		defer func() { h.failed = err != nil }()
+		if refusal != nil {
+			return refusal
+		}
 		fc, writer := h.face, h.opener
 		if !fromCache && c.Thread != 0 {
 			writer = tx.identify(c)
@@ -146,7 +148,7 @@ func (m *Mediator) Write(c Caller, handleID uint64, data []byte, offset int64, f
 			tx.reshow(fc, f.Snapshot())
 		}
 		flushedAt := h.flushedAt
-		err := tx.changeDraft(h, writer, func(d *store.Draft) error {
+		err = tx.changeDraft(h, writer, func(d *store.Draft) error {
 			if appends {
 				offset = d.Size()
 			}

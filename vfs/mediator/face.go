@@ -167,7 +167,7 @@ func (tx *txn) contentChanged(f *file, was store.Snapshot, grew *growth, source 
 		case fc.role == rolePlain:
 			tx.forgetPages(fc)
 		case fc.role == roleReading:
-			tx.followOrRetire(fc, was, grew)
+			tx.follow(fc, was, grew)
 		default:
 			tx.forgetAttrs(fc)
 			if fc != source && fc.edit == nil && grew != nil && grew.atEnd && fc.shown == was {
@@ -177,19 +177,19 @@ func (tx *txn) contentChanged(f *file, was store.Snapshot, grew *growth, source 
 	}
 }
 
-// followOrRetire lets a reader such as tail -f see appended lines, in the order
+// follow lets a reader such as tail -f see appended lines, in the order
 // of their arrival.
-func (tx *txn) followOrRetire(fc *face, was store.Snapshot, grew *growth) {
+func (tx *txn) follow(fc *face, was store.Snapshot, grew *growth) {
+	// A new reader must not get the old size, which lasts until the kernel has been told.
+	tx.retire(fc)
 	from := fc.shown.Content.Size()
 	switch {
 	case grew == nil || !fc.follows:
 		fc.follows = false
-		tx.retire(fc)
 		return
 	case grew.atEnd && fc.shown == was:
 		fc.shown = fc.file.Snapshot()
 	default:
-		tx.retire(fc)
 		b := tx.m.store.NewBuilder()
 		b.Copy(fc.shown.Content, 0, from)
 		if grew.atEnd {

@@ -177,17 +177,6 @@ func (w *lineageWriter) snapshot(st *store.Store, content store.Content) (store.
 	return store.Snapshot{Content: content, Lineage: lineage}, err
 }
 
-// continueLineage returns the lineage of base once bytes with origins from
-// origin on follow it.
-func continueLineage(st *store.Store, base store.Snapshot, origin uint64) (store.Content, error) {
-	last, err := st.LastSpan(base.Lineage)
-	size := base.Content.Size()
-	if err != nil || last.Offset <= size && last.OriginAt(size) == origin {
-		return base.Lineage, err
-	}
-	return st.AddSpans(base.Lineage, store.Span{Offset: size, Origin: origin})
-}
-
 // lastLineStart returns the offset after the last LF of c.
 func lastLineStart(st *store.Store, c store.Content) (int64, error) {
 	for end, step := c.Size(), int64(1); end > 0; step = min(64*step, 1<<20) {

@@ -64,7 +64,7 @@ func (mg *merger) takeContent(content store.Content, extends bool) (err error) {
 		return nil
 	}
 	if plan.kind == kindTranscript {
-		plan.next.Lineage, err = continueLineage(mg.m.store, kept, mg.head.NextOrigin)
+		plan.next.Lineage, err = mg.m.store.ContinueLineage(kept, mg.head.NextOrigin)
 	}
 	plan.view = plan.next.Snapshot
 	return err

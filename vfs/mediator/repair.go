@@ -96,7 +96,7 @@ func (m *Mediator) revert(d damage) (how string, err error) {
 		next := revision{version: version{How: store.HowRepair}, mtime: f.Mtime}
 		err := tx.unlocked(func() (err error) {
 			if next.Content, how, err = m.latestSound(d.path, node); how != "" && node.History.ID != 0 {
-				next.Lineage, err = continueLineage(m.store, store.Snapshot{}, node.History.NextOrigin)
+				next.Lineage, err = m.store.ContinueLineage(store.Snapshot{}, node.History.NextOrigin)
 			}
 			return err
 		})

@@ -114,8 +114,8 @@ func (m *Mediator) Close() error {
 	err := m.transact(func(tx *txn) (err error) {
 		m.kernel = noKernel{}
 		for _, h := range slices.Collect(maps.Values(m.handles)) {
-			if fc := h.face; fc.role == roleWorking && fc.edit != nil && h.flushedAt.IsZero() {
-				fc.edit.killed = true // its writer has been cut off
+			if h.face.role == roleWorking && h.flushedAt.IsZero() {
+				h.cutOff()
 			}
 			if m.handles[h.id] == h {
 				err = errors.Join(err, tx.release(h))
