@@ -175,7 +175,7 @@ func TestCleanKeepsTheLastHomeOfAMessage(t *testing.T) {
 	require.Len(t, answerOf[api.CleanResult](t, m, "clean", m.Root).Removed, 2)
 	require.Equal(t, opening+extra, m.Read(onlyCopy(t, m)))
 	m.MustRun("clean", m.Root, "--all")
-	require.Equal(t, []string{"s.jsonl"}, m.List("."))
+	require.Empty(t, m.Copies())
 }
 
 func TestCapHoldsAcrossManyWindows(t *testing.T) {

@@ -29,22 +29,22 @@ const (
 // AuditLog is the bounded log of merges, folds, episodes and decisions.
 type AuditLog struct {
 	st     *store.Store
-	clock  Sequence
+	clock  clock
 	credit [shelves]atomic.Int64 // entries that may be added before the next trim
 }
 
 // NewAuditLog returns the log that st holds.
 func NewAuditLog(st *store.Store) *AuditLog { return &AuditLog{st: st} }
 
-// Sequence gives out numbers that rise, also from one run to the next.
-type Sequence struct{ last atomic.Uint64 }
+// clock gives out keys that rise, also from one run to the next.
+type clock struct{ last atomic.Uint64 }
 
-// Next returns the time in nanoseconds, or more if that has been given out.
-func (s *Sequence) Next() uint64 {
+// next returns the time in nanoseconds, or more if that has been given out.
+func (s *clock) next() uint64 {
 	for {
 		last := s.last.Load()
-		if next := max(last+1, uint64(time.Now().UnixNano())); s.last.CompareAndSwap(last, next) {
-			return next
+		if now := max(last+1, uint64(time.Now().UnixNano())); s.last.CompareAndSwap(last, now) {
+			return now
 		}
 	}
 }
@@ -56,7 +56,7 @@ func (a *AuditLog) Add(tx *store.Tx, entry store.AuditEntry) {
 		shelf = shelfMerges
 	}
 	a.credit[shelf].Add(-1)
-	store.Audit.Put(tx, store.KeyOf(uint64(shelf), a.clock.Next()), &entry)
+	store.Audit.Put(tx, store.KeyOf(uint64(shelf), a.clock.next()), &entry)
 }
 
 // Trim deletes the oldest entries of a shelf that has outgrown its size.

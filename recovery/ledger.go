@@ -66,7 +66,7 @@ func Load(st *store.Store, tree Tree, limits Limits) (*Ledger, error) {
 			return nil
 		}),
 		store.Notices.Scan(st, "", func(_ store.Key, n store.Notice) error {
-			l.Inbox.Post(n)
+			l.Inbox.queue(n)
 			return nil
 		}),
 	)

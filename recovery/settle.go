@@ -23,15 +23,24 @@ type Inbox struct {
 	// unsettled stays set until a Settle has finished with all that came before.
 	unsettled atomic.Bool
 
-	mu      sync.Mutex
-	notices []store.Notice
-	written map[store.Place]store.Writer
+	mu         sync.Mutex
+	notices    []store.Notice
+	lastNumber uint64
+	written    map[store.Place]store.Writer
 }
 
-// Post adds a notice that has been committed.
-func (in *Inbox) Post(n store.Notice) {
+// Post puts a notice in tx, and queues it. The tree must not let a plan be
+// committed before tx is.
+func (in *Inbox) Post(tx *store.Tx, n store.Notice) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
+	n.Number = in.lastNumber + 1
+	store.Notices.Put(tx, store.KeyOf(n.Number), &n)
+	in.queue(n)
+}
+
+func (in *Inbox) queue(n store.Notice) {
+	in.lastNumber = n.Number
 	in.notices = append(in.notices, n)
 	in.unsettled.Store(true)
 }

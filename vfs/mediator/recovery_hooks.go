@@ -15,9 +15,8 @@ import (
 // recoveryState joins the mediator to package recovery. The hooks in this file
 // only take notes; the ledger acts on them later, with no lock of ours held.
 type recoveryState struct {
-	ledger  *recovery.Ledger
-	audit   *recovery.AuditLog
-	numbers recovery.Sequence // of notices
+	ledger *recovery.Ledger
+	audit  *recovery.AuditLog
 	// counted is guarded by mu, and recorded is what the store has of it.
 	counted, recorded api.Counters
 }
@@ -111,10 +110,8 @@ func (tx *txn) notify(kind store.NoticeKind, dir *file, name string, writer *pro
 	if dir == nil {
 		return // it was written to after it was deleted
 	}
-	r := &tx.m.recovery
-	n := store.Notice{Place: placeIn(dir, name), Number: r.numbers.Next(), Kind: kind, Content: content, Writer: writer.asWriter()}
-	store.Notices.Put(&tx.records, store.KeyOf(n.Number), &n)
-	r.ledger.Inbox.Post(n)
+	notice := store.Notice{Place: placeIn(dir, name), Kind: kind, Content: content, Writer: writer.asWriter()}
+	tx.m.recovery.ledger.Inbox.Post(&tx.records, notice)
 }
 
 // keepDisplaced makes content, a whole file, a recovery copy of the name.
