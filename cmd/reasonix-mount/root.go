@@ -65,7 +65,7 @@ Every command works whether or not the directory is mounted. The exit status is
 	}
 
 	addGroup(root, "Mounting:", a.mountCommand(), a.unmountCommand(), a.statusCommand(), a.serviceCommand(), a.demoCommand())
-	addGroup(root, "Recovery:", a.recoverCommand(), a.cleanCommand(), a.checkpointCommand(), a.resetCommand(), a.checkCommand())
+	addGroup(root, "Recovery:", a.recoverCommand(), a.webCommand(), a.cleanCommand(), a.checkpointCommand(), a.resetCommand(), a.checkCommand())
 	addGroup(root, "History:", a.logCommand(), a.showCommand(), a.diffCommand(), a.restoreCommand(), a.purgeCommand())
 	root.AddCommand(a.versionCommand(), manualCommand())
 	return root
