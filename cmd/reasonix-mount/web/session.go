@@ -135,7 +135,7 @@ func (s *Server) download(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	part, err := s.svc.Read(r.Context(), api.ReadRequest{Version: version})
+	part, err := s.svc.ReadVersion(r.Context(), api.ReadRequest{Version: version})
 	if err != nil {
 		return err
 	}
@@ -150,7 +150,7 @@ func (s *Server) download(w http.ResponseWriter, r *http.Request) error {
 		if next.Offset += int64(len(part.Data)); err != nil || next.Offset >= size {
 			break
 		}
-		part, err = s.svc.Read(r.Context(), next)
+		part, err = s.svc.ReadVersion(r.Context(), next)
 	}
 	return nil
 }
