@@ -34,6 +34,7 @@ func isTranscript(name string) bool { return strings.HasSuffix(name, transcriptE
 
 // holdsLines reports whether the source's copies are transcripts.
 func holdsLines(source string) bool {
+	source = strings.ToLower(source)
 	return isTranscript(source) || strings.HasSuffix(source, ".ndjson")
 }
 
@@ -60,4 +61,4 @@ func newCopyName(source string) string {
 	return copyName(source, newID(), ext)
 }
 
-func isDocument(name string) bool { return strings.HasSuffix(name, ".json") }
+func isDocument(name string) bool { return strings.EqualFold(path.Ext(name), ".json") }

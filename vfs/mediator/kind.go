@@ -36,7 +36,7 @@ func (m *Mediator) kindOf(f *file) (k kind) {
 // kindAt returns the kind of a regular file with this name.
 func (m *Mediator) kindAt(dir *file, name string) kind {
 	k := kindTranscript
-	switch path.Ext(name) {
+	switch strings.ToLower(path.Ext(name)) {
 	case ".jsonl", ".ndjson":
 	case ".json":
 		if k = kindDocument; isSidecar(dir, name) {
