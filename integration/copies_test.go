@@ -65,17 +65,20 @@ func TestStormOfLargeCopiesCostsOnlyItsNewMessages(t *testing.T) {
 	before := spaceOf(t, m.Store())
 
 	client := newForker(m.Dir, "s", start)
+	client.bare = true // as reported: 310 MB in all
 	for range 380 {
 		client.messages += author.Line(200)
 		client.fork()
 	}
 	require.Equal(t, client.name(), onlyCopy(t, m))
 	requireSameBytes(t, client.messages, m.Read(client.name()))
+	growth := func() int64 { return spaceOf(t, m.Store()) - before }
+	harness.Eventually(t, "the store to have grown by less than 5 MB", func() bool { return growth() < 5_000_000 })
+	mounted := growth()
 	client.Exit()
 	m.Remount()
-	growth := spaceOf(t, m.Store()) - before
-	t.Logf("the store grew by %d KB", growth>>10)
-	require.Less(t, growth, int64(5_000_000))
+	t.Logf("the store grew by %d KB, and by %d KB after a restart", mounted>>10, growth()>>10)
+	require.Less(t, growth(), int64(5_000_000))
 }
 
 func spaceOf(t *testing.T, dir string) (bytes int64) {

@@ -25,6 +25,8 @@ type forker struct {
 	messages string
 	// staleCheckpoint leaves each copy's .jsonl empty, so that only its log has the messages.
 	staleCheckpoint bool
+	// bare leaves the log empty instead.
+	bare bool
 
 	stem  string // of the session that it works in
 	depth int
@@ -64,12 +66,15 @@ func (f *forker) fork() {
 // save writes the conversation to the copy that it works in.
 func (f *forker) save() {
 	messages := strings.ReplaceAll(strings.TrimSuffix(f.messages, "\n"), "\n", ",")
-	f.put(".events.jsonl", fmt.Sprintf(`{"schema_version":1,"type":"replace","revision":%d,"messages":[%s],"writer_id":%q}`+"\n", f.depth, messages, f.stem))
-	if f.staleCheckpoint {
-		f.put(".jsonl", "")
-	} else {
-		f.put(".jsonl", f.messages)
+	log := fmt.Sprintf(`{"schema_version":1,"type":"replace","revision":%d,"messages":[%s],"writer_id":%q}`+"\n", f.depth, messages, f.stem)
+	checkpoint := f.messages
+	if f.bare {
+		log = ""
+	} else if f.staleCheckpoint {
+		checkpoint = ""
 	}
+	f.put(".events.jsonl", log)
+	f.put(".jsonl", checkpoint)
 }
 
 func (f *forker) put(ending, content string) {

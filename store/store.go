@@ -50,6 +50,7 @@ type Store struct {
 	syncTimer    *time.Timer
 	lastChunk    uint64
 	sinceCollect int64
+	restedAt     uint64 // the last entry written when Rest last ran
 	sweeps       uint64
 	collector    *collector // set while Collect runs
 }

@@ -38,6 +38,7 @@ func (m *Mediator) Run(ctx context.Context) {
 	// Each has a goroutine of its own, so that slow work cannot delay a write.
 	repeat(tickEvery, func(time.Time) error { return m.saveOpenWrites() })
 	repeat(tickEvery, m.recoveryTick)
+	repeat(time.Second, func(time.Time) error { return m.store.Rest() })
 	repeat(sweepEvery, func(now time.Time) error { return errors.Join(m.sweep(now), m.expire(now), m.reclaimIfDue()) })
 	wg.Wait()
 }
