@@ -113,6 +113,14 @@ func TestUserMessageFollowsTheDialect(t *testing.T) {
 			`^{"parentUuid":"1{8}-[-148]+","sessionId":"s","type":"user","uuid":"[-0-9a-f]{36}","message":{"role":"user","content":"no"}}\n$`,
 		},
 		{
+			`{"ordinal":3,"payload":{"role":"user","content":"q"}}` + "\n" + `{"ordinal":4,"payload":{"type":"token_count"}}`,
+			`^{"ordinal":5,"payload":{"role":"user","content":"no"}}\n$`,
+		},
+		{
+			`{"parentUuid":null,"uuid":"first","role":"user"}` + "\n" + `{"type":"api-request","id":"other"}`,
+			`^{"parentUuid":"first","uuid":"[0-9a-f]{8}","role":"user","content":"no"}\n$`,
+		},
+		{
 			string(spelling{dialects[2], true, "\n"}.text("q? call1")),
 			`^{"id":"[0-9a-f]{8}","type":"message","parentId":"call1","message":{"role":"user","content":\[{"type":"text","text":"no"}\]}}\n$`,
 		},

@@ -24,8 +24,13 @@ func UserMessage(like []byte, text string) []byte {
 	for _, raw := range slices.Backward(slices.Collect(bytes.Lines(like))) {
 		line := ParseLine(raw)
 		body, _ := unframe(string(raw))
-		if line.id != 0 && !n.last.Exists() {
-			n.last = gjson.Parse(body)
+		if record := gjson.Parse(body); line.Valid() {
+			n.ordinal = max(n.ordinal, record.Get("ordinal").Int()+1)
+			// Records about the session have ids too, but are nobody's parent.
+			linked := record.Get("parentUuid").Exists() || record.Get("parentId").Exists()
+			if line.id != 0 && !n.last.Exists() && (linked || line.HasRole()) {
+				n.last = record
+			}
 		}
 		if line.is(endsInCR) {
 			ending = "\r\n"
@@ -45,6 +50,8 @@ type note struct {
 	text string       // as a JSON string
 	last gjson.Result // the last message that has an id
 	seed xxh3.Uint128 // for the new id
+	// ordinal is the next number of a line. Codex will not resume a file whose last has none.
+	ordinal int64
 }
 
 // imitate rebuilds a message with the note's content. It keeps only the fields
@@ -62,6 +69,8 @@ func (n note) imitate(model gjson.Result, wrapper string) string {
 			add(key.Str, cmp.Or(n.last.Get("uuid").Raw, "null"))
 		case "parentId":
 			add(key.Str, cmp.Or(n.last.Get("id").Raw, "null"))
+		case "ordinal":
+			add(key.Str, strconv.FormatInt(n.ordinal, 10))
 		case "type":
 			add(key.Str, quote(userType(value.Str, wrapper)))
 		case "timestamp":
