@@ -286,3 +286,29 @@ func TestDocumentClashesShareOneCopyThatContinueApplies(t *testing.T) {
 	require.Equal(t, writers["b"].Memory, m.Read("settings.json"))
 	require.Equal(t, []string{"settings.json"}, m.List("."))
 }
+
+func TestClientThatForksInMidTurnHasNotCrashed(t *testing.T) {
+	t.Parallel()
+	m := mountWithSession(t)
+	client := newForker(m.Dir, "s", opening+pendingTurn)
+	client.Append("s.jsonl", pendingTurn)
+	client.fork()
+	client.messages += transcript.Result("call-1", "done") + transcript.Assistant("deleted")
+	client.fork()
+	client.Exit()
+	time.Sleep(pastAnswerGrace)
+	require.Equal(t, client.name(), onlyEpisode(t, m, "conflict").Copy)
+}
+
+func TestStreamKilledBetweenLinesKeepsThemAndOpensAnEpisode(t *testing.T) {
+	t.Parallel()
+	m := harness.Mounted(t)
+	a := m.Actor()
+	a.Open("s.jsonl", os.O_WRONLY|os.O_CREATE|os.O_TRUNC).Write(opening)
+	harness.Eventually(t, "the stream to show", func() bool { return m.Read("s.jsonl") == opening })
+	a.Kill()
+	require.Empty(t, onlyEpisode(t, m, "crash").Copy)
+	time.Sleep(time.Second) // its own last turn must not close it
+	require.Len(t, episodesOf(t, m), 1)
+	require.Equal(t, opening, m.Read("s.jsonl"))
+}

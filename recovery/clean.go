@@ -105,7 +105,11 @@ func (d *draft) clean(id string, options CleanOptions) (verdicts []Verdict) {
 			v.Removed, v.Why = true, "moved to the trash with "+messages(v.Unique)+" found nowhere else"
 		case merge:
 			v.Removed, v.Why = true, messages(v.Unique)+" merged into the session"
-			d.decide(Decision{Episode: id, Action: Continue})
+			if options.DryRun {
+				d.drop(e)
+			} else {
+				d.decide(Decision{Episode: id, Action: Continue})
+			}
 			return append(verdicts, v)
 		case e.Reason == store.ReasonRevised:
 			v.Why = "holds the action that Revise rejected"

@@ -81,11 +81,21 @@ func (d *draft) unansweredOf(a activity) (calls []store.LineSum) {
 		}
 	}
 	for _, action := range conflict.Unanswered(lines) {
-		if call := lines[action.Call]; wrote(call) {
+		if call := lines[action.Call]; wrote(call) && !d.answeredInCopy(call) {
 			calls = append(calls, store.LineSum(call.Sum))
 		}
 	}
 	return calls
+}
+
+// answeredInCopy reports whether the writer moved on to a copy and got its result there.
+func (d *draft) answeredInCopy(call conflict.Line) bool {
+	return slices.ContainsFunc(d.listedBeside(""), func(name string) bool {
+		c, _ := d.record(name)
+		lines := d.text(c.Messages).lines
+		isCall := func(a conflict.Action) bool { return lines[a.Call].Sum == call.Sum }
+		return len(conflict.Missing(lines, []conflict.Line{call})) == 0 && !slices.ContainsFunc(conflict.Unanswered(lines), isCall)
+	})
 }
 
 // followStalls opens a hang for each write that has stood unfinished too long.
@@ -97,12 +107,12 @@ func (l *Ledger) followStalls(processes Processes, stalls []Stall) error {
 			continue
 		}
 		if reported[stall] = true; !l.Watch.stalled[stall] {
-			errs = append(errs, l.change(stall.Place, func(d *draft) { d.episodeFor(store.ReasonHang, stall.Writer) }))
+			errs = append(errs, l.change(l.sourceOf(stall.Place), func(d *draft) { d.episodeFor(store.ReasonHang, stall.Writer) }))
 		}
 	}
 	for stall := range l.Watch.stalled {
 		if !reported[stall] && processes.Alive(stall.Writer) {
-			errs = append(errs, l.change(stall.Place, func(d *draft) { d.closeHangOf(stall.Writer) }))
+			errs = append(errs, l.change(l.sourceOf(stall.Place), func(d *draft) { d.closeHangOf(stall.Writer) }))
 		}
 	}
 	l.Watch.stalled = reported

@@ -24,11 +24,9 @@ func (l *Ledger) expire() error {
 func (d *draft) expire() {
 	d.refresh()
 	old := func(t time.Time) bool { return d.now.Sub(t) >= d.limits.Retention }
-	_, dirExists := d.tree.Path(d.Family.Source)
 	for _, e := range slices.Clone(d.Family.Episodes) {
-		if !dirExists {
-			d.drop(e)
-			continue
+		if passing(e) && !atStake(e) && old(e.LastAt) {
+			d.close(e, store.ModeEpisode, store.OutcomeClosed) // the session was never taken up again
 		}
 		for _, name := range slices.Clone(e.Copies) {
 			c, _ := d.record(name)

@@ -38,6 +38,12 @@ func (d *draft) refresh() {
 			}
 		}
 	}
+	if len(d.Family.Episodes) == 0 {
+		return
+	}
+	if _, ok := d.tree.Path(d.Family.Source); !ok {
+		d.Family.Episodes, d.touched = nil, true // their directory has been removed
+	}
 }
 
 // judge decides where a copy belongs after it or a sidecar was written. It

@@ -51,6 +51,20 @@ func copyName(source, id, ext string) string {
 	return stem + copyMark + id + ext
 }
 
+// otherSources returns the files, apart from a ".jsonl", that the mount may
+// have made a copy of this name for.
+func otherSources(name string) []string {
+	ext := path.Ext(name)
+	parsed, ok := reasonix.ParseCopyName(strings.TrimSuffix(name, ext) + transcriptExt)
+	if !ok {
+		return nil
+	}
+	if ext == transcriptExt {
+		ext = ".ndjson"
+	}
+	return []string{parsed.Stem + ext}
+}
+
 func newCopyName(source string) string {
 	ext := path.Ext(source)
 	if holdsLines(source) {

@@ -10,7 +10,8 @@ import (
 func (d *draft) answer(n store.Notice) {
 	d.Notice = &n
 	if _, ok := d.tree.Path(n.Place); !ok {
-		return // its directory has been removed since
+		d.refresh()
+		return
 	}
 	switch n.Kind {
 	case store.NoticeDisplaced:
@@ -29,8 +30,9 @@ func (d *draft) answer(n store.Notice) {
 			d.vanish(c, store.OutcomeDeleted)
 		}
 	case store.NoticeRestored:
-		d.refresh()
-		d.judge(n.Name, n.Writer, true)
+		if d.refresh(); n.Place != d.Family.Source {
+			d.judge(n.Name, n.Writer, true)
+		}
 	}
 }
 

@@ -167,13 +167,20 @@ func (l *Ledger) sourceOf(at store.Place) store.Place {
 	return l.namedSource(at)
 }
 
+// namedSource is sourceOf for a file that has no record.
 func (l *Ledger) namedSource(at store.Place) store.Place {
+	source := at
 	if p, ok := l.tree.Path(at); ok {
-		if source, ok := reasonix.SourceOf(l.tree.FS(), p); ok {
-			return at.Sibling(path.Base(source))
+		if p, ok := reasonix.SourceOf(l.tree.FS(), p); ok {
+			source = at.Sibling(path.Base(p))
 		}
 	}
-	return at
+	for _, name := range append([]string{source.Name}, otherSources(at.Name)...) {
+		if file, _ := l.tree.Stat(at.Sibling(name)); file.Regular && name != at.Name {
+			return at.Sibling(name)
+		}
+	}
+	return source
 }
 
 // rehome returns the source of a copy. If that was a guess from the name, and

@@ -86,6 +86,10 @@ func (w *Watch) WroteLog(session store.Place, writer store.Writer) {
 }
 
 func (w *Watch) renew(key work) *activity {
+	// A copy is a snapshot, often from mid-turn, and has its episode already.
+	if _, isCopy := CopyOf(key.session.Name); isCopy {
+		return &activity{}
+	}
 	a := w.recent[key]
 	if a == nil {
 		if w.recent == nil {

@@ -128,3 +128,19 @@ func TestCopyMovedToAnotherNameIsNotADeletion(t *testing.T) {
 		require.Equal(t, []string{"kept.jsonl", name, "s.jsonl"}, r.ls())
 	})
 }
+
+func TestCopiesOfOtherKindsFindTheirSourceByName(t *testing.T) {
+	withCopyRig(t, func(t *testing.T, r *copyRig, start string) {
+		r.write("log.ndjson", start)
+		r.write("settings.json", `{"a":1}`)
+		r.write(copyNumber("log", 1), start+turnAbout("new"))
+		r.write("settings-recovery-0000000000000001.json", `{"b":2}`)
+		r.write("orphan-recovery-0000000000000001.json", `{}`)
+		require.Len(t, r.episodes(), 2)
+		_, err := r.Clean(context.Background(), api.CleanRequest{Merge: true})
+		require.NoError(t, err)
+		require.Equal(t, start+turnAbout("new"), r.read("log.ndjson"))
+		require.JSONEq(t, `{"a":1,"b":2}`, r.read("settings.json"))
+		require.Equal(t, []string{"orphan-recovery-0000000000000001.json"}, r.copies())
+	})
+}
