@@ -2,6 +2,7 @@ package integration
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"reasonix-mount/conflict"
 	"reasonix-mount/integration/harness"
 	"reasonix-mount/integration/transcript"
 	"reasonix-mount/vfs/api"
@@ -311,4 +313,18 @@ func TestStreamKilledBetweenLinesKeepsThemAndOpensAnEpisode(t *testing.T) {
 	time.Sleep(time.Second) // its own last turn must not close it
 	require.Len(t, episodesOf(t, m), 1)
 	require.Equal(t, opening, m.Read("s.jsonl"))
+}
+
+func TestMergeIsAuditedInReasonixsFields(t *testing.T) {
+	t.Parallel()
+	m := mountWithSession(t)
+	a := m.Actor()
+	a.Load("s.jsonl")
+	m.Actor().Append("s.jsonl", turnB)
+	a.Add("s.jsonl", harness.ByRename, turnA+turnC)
+	got := m.Shell(`jq -c '.writer |= .pid | del(.at)' .mount/conflicts.jsonl`)
+	require.JSONEq(t, fmt.Sprintf(`{
+		"branch_id": "s", "path": "s.jsonl", "writer": %d, "mode": "save", "outcome": "merged", "kind": %q,
+		"disk_messages": 4, "snapshot_messages": 6, "base_revision": 1, "disk_revision": 2
+	}`, a.Pid, conflict.RuleConversation), got)
 }

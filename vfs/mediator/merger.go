@@ -134,6 +134,9 @@ func (mg *merger) mergeLines() error {
 		merged: !out.Verbatim, rule: out.Rule, withheld: out.Withheld,
 		diskMessages: len(save.Current), submittedMessages: len(save.Submitted),
 	}
+	if out.Base >= 0 {
+		plan.facts.baseRevision = mg.views[out.Base].revision
+	}
 	if plan.truncated && cutOff(save, out) {
 		plan.interrupted = true
 		return nil

@@ -26,7 +26,9 @@ type view struct {
 	store.View
 	stamp  uint64
 	readAt time.Time
-	locked bool // read under a lock that the process still holds
+	// revision is the one that it read or that its save led to, for the audit log; 0 if unknown.
+	revision uint64
+	locked   bool // read under a lock that the process still holds
 }
 
 func viewKey(s *story, p *process, stamp uint64) store.Key {
@@ -66,6 +68,9 @@ func (tx *txn) noteRead(f *file, p *process, version store.Snapshot, locked bool
 	w := s.viewsOf(p)
 	read := view{stamp: tx.m.newStamp(), readAt: time.Now(), locked: locked}
 	read.View = store.View{Snapshot: version, Informed: true, AppendedFrom: w.appended.Content.Size()}
+	if version == f.Snapshot() {
+		read.revision = f.History.Revision
+	}
 	if last := w.newest(); last != nil {
 		if last.Snapshot == version && last.AppendedFrom == read.AppendedFrom {
 			last.readAt, last.locked = read.readAt, last.locked || locked
@@ -104,7 +109,7 @@ func (tx *txn) submitted(f *file, p *process, version store.Snapshot) {
 	}
 	s := tx.m.story(f)
 	w := s.viewsOf(p)
-	v := view{stamp: tx.m.newStamp(), View: store.View{Snapshot: version, Submitted: true}}
+	v := view{stamp: tx.m.newStamp(), revision: f.History.Revision, View: store.View{Snapshot: version, Submitted: true}}
 	if last := w.newest(); last != nil {
 		v.Informed = last.Informed
 		// The record under the first stamp is overwritten, which saves a deletion.
