@@ -15,8 +15,12 @@ import (
 	"reasonix-mount/vfs/api"
 )
 
-//go:embed static templates
-var files embed.FS
+var (
+	//go:embed static
+	staticFiles embed.FS
+	//go:embed templates
+	templateFiles embed.FS
+)
 
 // Server is the page of one directory.
 type Server struct {
@@ -29,7 +33,7 @@ type Server struct {
 // NewServer returns a page with a token of its own.
 func NewServer(svc api.Service) *Server {
 	s := &Server{svc: svc, token: rand.Text(), routes: http.NewServeMux()}
-	s.templates = template.Must(template.New("").Funcs(s.templateFuncs()).ParseFS(files, "templates/*.html"))
+	s.templates = template.Must(template.New("").Funcs(s.templateFuncs()).ParseFS(templateFiles, "templates/*.html"))
 	for pattern, handle := range map[string]handler{
 		"GET /{$}":                    s.showSessions,
 		"GET /session/{path...}":      s.showSession,
@@ -43,7 +47,7 @@ func NewServer(svc api.Service) *Server {
 	} {
 		s.routes.Handle(pattern, s.reporting(handle))
 	}
-	s.routes.Handle("GET /static/{name}", http.FileServerFS(files))
+	s.routes.Handle("GET /static/{name}", http.FileServerFS(staticFiles))
 	return s
 }
 
