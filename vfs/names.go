@@ -16,7 +16,7 @@ type fileSystem struct {
 }
 
 func newFileSystem(m *mediator.Mediator) fuse.RawFileSystem {
-	return &fileSystem{fuse.NewDefaultRawFileSystem(), m}
+	return newStateFileSystem(&fileSystem{fuse.NewDefaultRawFileSystem(), m})
 }
 
 func (fs *fileSystem) Init(server *fuse.Server) { fs.m.Attach(kernel{server}) }

@@ -42,9 +42,13 @@ func (a *app) printLog(log api.List[api.Revision]) {
 		if r.Conflict {
 			how += ", conflict"
 		}
+		messages := fmt.Sprintf("+%d -%d", r.Added, r.Removed)
+		if r.Uncounted {
+			messages = "?"
+		}
 		rows = append(rows, []string{
 			fmt.Sprint(r.Revision), display.Time(r.At), display.Process(r.Writer.Command, r.Writer.PID),
-			fmt.Sprintf("+%d -%d", r.Added, r.Removed), display.Size(r.Size), how,
+			messages, display.Size(r.Size), how,
 		})
 	}
 	a.out.Table([]string{"REV", "WHEN", "WRITER", "MESSAGES", "SIZE", "SAVED BY"}, rows)

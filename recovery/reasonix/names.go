@@ -156,6 +156,9 @@ func IsLock(p string) bool {
 	return strings.HasSuffix(p, ".lock") || strings.HasSuffix(p, leaseInfoExt)
 }
 
+// MarksDeletion reports whether p tells Reasonix to delete the session beside it.
+func MarksDeletion(p string) bool { return strings.HasSuffix(p, ".cleanup-pending.json") }
+
 // IsCache reports whether Reasonix builds the file at p again when it is missing.
 func IsCache(p string) bool {
 	if strings.HasSuffix(p, eventIndexExt) || strings.HasSuffix(p, pageIndexExt) {

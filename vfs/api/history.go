@@ -113,9 +113,12 @@ type Revision struct {
 	At       time.Time `json:"at"`
 	Writer   Writer    `json:"writer"`
 	// Added and Removed count messages, against the version before.
-	Added   int   `json:"added"`
-	Removed int   `json:"removed"`
-	Size    int64 `json:"size"`
+	Added   int `json:"added"`
+	Removed int `json:"removed"`
+	// Uncounted says that they are unknown: the versions are too large to compare
+	// for a listing, cannot be read, or the one before is no longer kept.
+	Uncounted bool  `json:"uncounted,omitempty"`
+	Size      int64 `json:"size"`
 	// How says how it was saved, such as "rename", "append" or "restore".
 	How string `json:"how"`
 	// Merged says that the save was stale, and Conflict that it left a recovery copy.

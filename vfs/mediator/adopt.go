@@ -142,7 +142,7 @@ func (tx *txn) trashTree(dir *file, name string) {
 	tx.nameRemoved(dir, name, f, true)
 	if tx.unlink(dir, name); f.removed() {
 		tx.endHistory(f)
-		tx.discard(dir, name, was)
+		tx.trash(dir, name, was)
 	}
 	tx.attrsChanged(f)
 }

@@ -27,6 +27,8 @@ type file struct {
 	// it closed it. They decide the base if it is renamed over a transcript.
 	author    *process
 	authorSaw uint64
+	// formerHistory is the one that it had before it was replaced or deleted.
+	formerHistory uint64
 	// replacedIn is the story that has gone on in another inode.
 	replacedIn *story
 }

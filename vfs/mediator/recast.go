@@ -8,6 +8,7 @@ import (
 
 // tookName adapts f to a name that it has just been given.
 func (tx *txn) tookName(f *file, writer *process) {
+	tx.forgetOldVersions(f)
 	v := writer.version(store.HowRename)
 	if tx.ensureHistory(f, v) && tx.m.kindOf(f).merged() {
 		tx.submitted(f, writer, f.Snapshot())

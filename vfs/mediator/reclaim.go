@@ -78,6 +78,9 @@ func (m *Mediator) keepInUse(keep func(store.Content)) error {
 			keepVersion(v.was.Snapshot())
 			keep(v.file.Content)
 		}
+		for p := range m.past.pins {
+			keep(p.whole)
+		}
 		var editing []*face
 		for _, fc := range m.faces {
 			if fc.file.removed() {

@@ -206,11 +206,7 @@ func (m *Mediator) trashSession(session string) (trashed []string, err error) {
 				trashed = append(trashed, p)
 			}
 		}
-		for _, p := range reasonix.CachesOf(session) {
-			if m.resolve(p) != nil {
-				tx.erase(m.resolve(path.Dir(p)), path.Base(p))
-			}
-		}
+		tx.eraseCaches(session)
 		return nil
 	})
 	return trashed, err

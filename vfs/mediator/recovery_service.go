@@ -220,16 +220,3 @@ func (m *Mediator) Clean(ctx context.Context, req api.CleanRequest) (api.CleanRe
 	}
 	return result, recoveryError(err)
 }
-
-// purgeRecovery erases the copies and episodes of a session. It must be called outside a txn.
-func (m *Mediator) purgeRecovery(session string) (copies, episodes int, err error) {
-	ledger, release := m.settled()
-	defer release()
-	m.mu.Lock()
-	at, ok := m.sessionPlace(session)
-	m.mu.Unlock()
-	if !ok {
-		return 0, 0, nil
-	}
-	return ledger.Purge(at)
-}

@@ -101,7 +101,7 @@ type revision struct {
 
 // setContent is the one way in which the content of a held file changes.
 func (tx *txn) setContent(f *file, next revision, source *face) {
-	was := f.Snapshot()
+	was, wasHead := f.Snapshot(), f.History
 	f.Content, f.Mtime, f.Ctime = next.Content, next.mtime, max(f.Ctime, cmp.Or(next.ctime, time.Now().UnixNano()))
 	if head := &f.History; head.ID != 0 {
 		newRun := next.grew == nil || !next.grew.atEnd
@@ -110,6 +110,7 @@ func (tx *txn) setContent(f *file, next revision, source *face) {
 		}
 		head.Lineage, head.NextOrigin = next.Lineage, next.nextOrigin
 		tx.record(f, next.version, newRun, next.stream)
+		tx.forgetReplaced(f, wasHead)
 	}
 	tx.touch(f)
 	tx.contentChanged(f, was, next.grew, source)
@@ -121,7 +122,7 @@ func (tx *txn) setContent(f *file, next revision, source *face) {
 func (tx *txn) passHistory(from, heir *file, by *process) {
 	s := tx.m.story(from)
 	heir.Content, heir.History = from.Content, from.History
-	from.History, from.replacedIn = store.History{}, s
+	from.History, from.replacedIn, from.formerHistory = store.History{}, s, s.id
 	s.file = heir
 	for _, fc := range s.working {
 		if fc.owner == by && fc.file == from {
@@ -137,7 +138,7 @@ func (tx *txn) passHistory(from, heir *file, by *process) {
 // endHistory parts f from its history, which it returns.
 func (tx *txn) endHistory(f *file) store.History {
 	head := f.History
-	f.History = store.History{}
+	f.History, f.formerHistory = store.History{}, head.ID
 	if s := tx.m.stories[head.ID]; s != nil {
 		s.file = nil
 	}
@@ -149,6 +150,8 @@ func (tx *txn) dropHistory(head store.History) {
 	if head.ID == 0 {
 		return
 	}
+	// The scan misses a version that this txn has made.
+	store.Versions.Delete(&tx.records, store.KeyOf(head.ID, head.Revision))
 	err := store.Versions.Scan(tx.m.store, store.KeyOf(head.ID), func(key store.Key, v store.Version) error {
 		store.Versions.Delete(&tx.records, key)
 		store.Runs.Delete(&tx.records, store.KeyOf(head.ID, v.Run))

@@ -119,7 +119,8 @@ func (tx *txn) erase(dir *file, name string) {
 		}
 	}
 	if tx.unlink(dir, name); f.removed() {
-		tx.dropHistory(tx.endHistory(f))
+		tx.letFall(f.Node)
+		tx.endHistory(f)
 	}
 }
 

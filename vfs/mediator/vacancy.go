@@ -30,7 +30,7 @@ func (m *Mediator) vacancy(at entryName, by *process) *vacancy {
 	if v == nil || v.by != by || time.Since(v.at) > recreateWindow || m.kindOf(v.file).versioned() {
 		return nil
 	}
-	if v.file.History.ID != v.was.History.ID && !m.inTrash(at, v.was.History.ID) {
+	if v.file.History.ID != v.was.History.ID && !m.mayReturn(at, v.was.History.ID) {
 		return nil
 	}
 	return v

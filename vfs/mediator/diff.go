@@ -1,0 +1,151 @@
+package mediator
+
+import (
+	"context"
+
+	"reasonix-mount/conflict"
+	"reasonix-mount/store"
+	"reasonix-mount/vfs/api"
+)
+
+// difference is a message that one of two versions has, and its index there.
+type difference struct {
+	index int32
+	added bool
+}
+
+type comparison struct {
+	before, after messageList
+	differences   []difference
+}
+
+func (m *Mediator) compare(before, after edition) (c comparison, err error) {
+	if c.before, err = m.messagesOf(before); err != nil {
+		return c, err
+	}
+	if c.after, err = m.messagesOf(after); err != nil {
+		return c, err
+	}
+	key, known := [2]editionKey{before.key(), after.key()}, false
+	if c.differences, known = m.past.diffs.Get(key); !known {
+		if c.differences, err = differences(c.before, c.after); err == nil {
+			m.past.diffs.Put(key, c.differences)
+		}
+	}
+	return c, err
+}
+
+func differences(before, after messageList) (found []difference, err error) {
+	same, err := sameStart(before, after)
+	if err != nil {
+		return nil, err
+	}
+	// Where one side has nothing more, there is nothing to align.
+	if same == before.Len() || same == after.Len() {
+		for i := same; i < max(before.Len(), after.Len()); i++ {
+			found = append(found, difference{int32(i), same == before.Len()})
+		}
+		return found, nil
+	}
+	var sides [2][]conflict.Line
+	for side, messages := range []messageList{before, after} {
+		for i := same; i < messages.Len(); i++ {
+			raw, err := messages.Line(i)
+			if err != nil {
+				return nil, err
+			}
+			sides[side] = append(sides[side], conflict.ParseLine(raw))
+		}
+	}
+	for _, change := range conflict.Diff(sides[0], sides[1]) {
+		if change.Op == conflict.Remove || change.Op == conflict.Edit {
+			found = append(found, difference{int32(same + change.Old), false})
+		}
+		if change.Op == conflict.Add || change.Op == conflict.Edit {
+			found = append(found, difference{int32(same + change.New), true})
+		}
+	}
+	return found, nil
+}
+
+// sameStart returns how many leading messages are known, unread, to be the same.
+func sameStart(before, after messageList) (int, error) {
+	a, aStored := before.(storedLines)
+	b, bStored := after.(storedLines)
+	if !aStored || !bStored {
+		return 0, nil
+	}
+	common, err := a.store.CommonPrefix(a.content, b.content)
+	same := 0
+	for same < min(a.Len(), b.Len()) {
+		end := min(a.spans[same].to, a.size)
+		if end > common || end != min(b.spans[same].to, b.size) {
+			break
+		}
+		same++
+	}
+	return same, err
+}
+
+func (c comparison) count() (added, removed int) {
+	for _, d := range c.differences {
+		if d.added {
+			added++
+		}
+	}
+	return added, len(c.differences) - added
+}
+
+func (c comparison) describe(page api.Page) (api.List[api.Change], error) {
+	selected := api.Paginate(c.differences, page)
+	list := api.List[api.Change]{Items: make([]api.Change, len(selected.Items)), Total: selected.Total}
+	for i, d := range selected.Items {
+		op, side := api.Removed, c.before
+		if d.added {
+			op, side = api.Added, c.after
+		}
+		message, err := describeMessage(side, int(d.index))
+		if err != nil {
+			return list, err
+		}
+		list.Items[i] = api.Change{Op: op, Message: message}
+	}
+	return list, nil
+}
+
+// changes compares two contents of the file at p. Its caller must be inside holdContent.
+func (m *Mediator) changes(p string, before, after store.Content, page api.Page) (list api.List[api.Change], added, removed int, err error) {
+	c, err := m.compare(subject{path: p, node: store.Node{Content: before}}.current(), subject{path: p, node: store.Node{Content: after}}.current())
+	if err != nil {
+		return list, 0, 0, err
+	}
+	added, removed = c.count()
+	list, err = c.describe(page)
+	return list, added, removed, err
+}
+
+// Diff implements api.History.
+func (m *Mediator) Diff(_ context.Context, req api.DiffRequest) (result api.DiffResult, err error) {
+	defer m.holdContent()()
+	after, err := m.findEdition(req.To)
+	if err != nil {
+		return result, err
+	}
+	var before edition
+	if req.From.Path == "" {
+		before, err = m.predecessorOf(after)
+	} else {
+		before, err = m.findEdition(req.From)
+	}
+	if err != nil {
+		return result, err
+	}
+	c, err := m.compare(before, after)
+	if err != nil {
+		return result, err
+	}
+	result.From = api.Version{Path: before.name(), Revision: before.revision}
+	result.To = api.Version{Path: after.name(), Revision: after.revision}
+	result.List, err = c.describe(req.Page)
+	return result, err
+}
