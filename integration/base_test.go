@@ -145,10 +145,10 @@ func TestRenameUsesTheViewsOfWhoeverWroteTheFile(t *testing.T) {
 	s.b.Append(storyFile, turnB)
 	s.b.Peek(storyFile)
 	s.b.Rename("next", storyFile)
-	s.requireOnly(opening + turnB + turnA)
+	s.requireOnly(opening + turnA + turnB)
 }
 
-// The writer rewinds, so nothing but a remembered view can explain its save.
+// The writer replaces a turn, so nothing but a remembered view can explain its save.
 func TestViewsSurviveTheDaemon(t *testing.T) {
 	t.Parallel()
 	for name, restart := range map[string]func(*harness.Mount){"remount": (*harness.Mount).Remount, "crash": (*harness.Mount).Crash} {
@@ -159,7 +159,7 @@ func TestViewsSurviveTheDaemon(t *testing.T) {
 			restart(s.Mount)
 			s.a.Memory = opening
 			s.a.Add(storyFile, harness.ByRename, turnA)
-			s.requireOnly(opening + turnB + turnA)
+			s.requireOnly(opening + turnA + turnB)
 		})
 	}
 }

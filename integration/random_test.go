@@ -22,7 +22,6 @@ import (
 // One program alone must see on the mount exactly what it sees on ext4.
 // Not parallel: the test process is that program, and holds descriptors.
 func TestRandomCallsMatchExt4(t *testing.T) {
-	ext4 := harness.NewDisk(t, 512<<20)
 	nameSets := map[string][]string{
 		"plain":       {"a", "b", "c"},
 		"transcripts": {"a.jsonl", "b.jsonl", "c.jsonl"},
@@ -30,14 +29,14 @@ func TestRandomCallsMatchExt4(t *testing.T) {
 	}
 	for _, kind := range slices.Sorted(maps.Keys(nameSets)) {
 		t.Run(kind, func(t *testing.T) {
-			m := harness.Mounted(t)
+			ext4, m := harness.NewDisk(t, harness.Scale[int64](256<<20, 2<<30)), harness.Mounted(t)
 			trial := callTrial{t: t, want: ext4.Dir, got: m.Dir, names: nameSets[kind]}
 			random := rand.New(rand.NewPCG(harness.Seed(t), xxh3.HashString(kind)))
 			for range harness.Scale(15, 1000) {
 				calls := randomCalls(random, trial.names, 150)
-				if trial.difference(calls) != "" {
-					calls = trial.shrink(calls)
-					require.FailNow(t, trial.difference(calls), "after these calls:\n%s", calls)
+				if difference := trial.difference(calls); difference != "" {
+					calls, difference = trial.shrink(calls, difference)
+					require.FailNow(t, difference, "after these calls:\n%s", calls)
 				}
 			}
 			const contents = `find . -type f ! -name '*-recovery-*' ! -path './.mount/*' -print0 | sort -z | xargs -0 cksum`
@@ -46,7 +45,6 @@ func TestRandomCallsMatchExt4(t *testing.T) {
 			require.Equal(t, want, m.Shell(contents), "after a crash")
 			m.Unmount()
 			require.Equal(t, want, m.Shell(contents), "unmounted")
-			ext4.Shell("rm -r trial*")
 		})
 	}
 }
@@ -84,15 +82,16 @@ func (c *callTrial) difference(calls fileCalls) string {
 }
 
 // shrink drops every call that the difference does not need.
-func (c *callTrial) shrink(calls fileCalls) fileCalls {
+func (c *callTrial) shrink(calls fileCalls, difference string) (fileCalls, string) {
 	for _, size := range []int{32, 8, 1, 1} {
 		for end := len(calls); end > 0; end -= size {
-			if fewer := slices.Concat(calls[:max(0, end-size)], calls[end:]); c.difference(fewer) != "" {
-				calls = fewer
+			fewer := slices.Concat(calls[:max(0, end-size)], calls[end:])
+			if still := c.difference(fewer); still != "" {
+				calls, difference = fewer, still
 			}
 		}
 	}
-	return calls
+	return calls, difference
 }
 
 // callSlots is the number of descriptors that the program may hold.

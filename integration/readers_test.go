@@ -41,7 +41,10 @@ var readingManners = map[string]func(t *testing.T, m *harness.Mount, name string
 		return string(content)
 	},
 	"cp": func(_ *testing.T, m *harness.Mount, name string) string {
-		m.Shell(`cp "$1" "$HOME/copy"`, name)
+		// On any filesystem, cp gives up if a rename comes between its stat and its open.
+		m.Shell(`until error=$(LC_ALL=C cp "$1" "$HOME/copy" 2>&1); do
+				[[ $error == *"replaced while being copied"* ]] || { echo "$error"; exit 1; }
+			done`, name)
 		return m.Read(m.Home + "/copy")
 	},
 }

@@ -90,7 +90,7 @@ func TestRewriteIsPrivateUntilItEnds(t *testing.T) {
 
 			file.Write(turnA[10:])
 			publish(file)
-			s.requireOnly(opening + turnB + turnA)
+			s.requireOnly(opening + turnA + turnB) // A took the place of C
 		})
 	}
 }
