@@ -41,9 +41,11 @@ func openEngine(ctx context.Context, info api.Daemon, options Options) (*engine,
 	if e.mediator, err = mediator.New(st, mediator.Options{Root: info.Dir, Settings: options.Settings, Daemon: info}); err != nil {
 		return nil, errors.Join(err, st.Close())
 	}
-	if err := e.openMirror(info.Dir, options); err != nil {
+	keeping := mirror.Options{Interval: options.WriteBackInterval, Retention: options.Settings.Retention}
+	if e.mirror, err = mirror.Open(info.Dir, st, e.mediator.Mirrored(), keeping); err != nil {
 		return nil, errors.Join(err, st.Close())
 	}
+	e.mediator.RepairFrom(e.mirror)
 	return e, nil
 }
 
@@ -88,14 +90,14 @@ func adviseRepair(err error, dir string) error {
 // finish makes the plain files complete and closes the engine. It cannot be
 // cancelled: an interrupt is what asks for it.
 func (e *engine) finish(ctx context.Context) error {
-	return errors.Join(e.mediator.Close(), e.writeBack(context.WithoutCancel(ctx)), e.close())
+	return errors.Join(e.mediator.Close(), e.mirror.WriteBack(context.WithoutCancel(ctx)), e.close())
 }
 
 // abandon is finish for a mount that may still send requests. It leaves the
 // engine open, for the process to exit as safely as it can be killed.
 func (e *engine) abandon(ctx context.Context) error {
-	return errors.Join(e.writeBack(context.WithoutCancel(ctx)), e.store.Sync())
+	return errors.Join(e.mirror.WriteBack(context.WithoutCancel(ctx)), e.store.Sync())
 }
 
 // close releases the store and writes nothing back.
-func (e *engine) close() error { return errors.Join(e.closeMirror(), e.store.Close()) }
+func (e *engine) close() error { return errors.Join(e.mirror.Close(), e.store.Close()) }

@@ -65,11 +65,11 @@ func Serve(ctx context.Context, place Place, options Options, ready func(api.Sta
 	if err != nil {
 		return adviseRepair(err, place.Dir)
 	}
-	if err := e.takeIn(ctx); err != nil {
+	if err := e.mirror.TakeIn(ctx); err != nil {
 		return errors.Join(err, e.close())
 	}
 	d := &daemon{
-		Service: e.service(), place: place,
+		Service: e.mediator, place: place,
 		mounted: make(chan struct{}), finished: make(chan struct{}), leaving: make(chan struct{}, 1),
 	}
 	server, err := socket.Listen(place.Store, d)
@@ -86,7 +86,7 @@ func Serve(ctx context.Context, place Place, options Options, ready func(api.Sta
 	}
 	var workers sync.WaitGroup
 	workers.Go(func() { e.mediator.Run(work) })
-	workers.Go(func() { e.runMirror(work) })
+	workers.Go(func() { e.mirror.Run(work) })
 	ready(status)
 	announce(info)
 

@@ -40,9 +40,9 @@ func openUnmounted(ctx context.Context, place Place, options Options) (*unmounte
 	if err != nil {
 		return nil, err
 	}
-	u.Service, u.engine = e.service(), e
+	u.Service, u.engine = e.mediator, e
 	// What is whole can still be read, and check is there to find what is not.
-	if err := unlessCorrupt(e.takeIn(ctx)); err != nil {
+	if err := unlessCorrupt(e.mirror.TakeIn(ctx)); err != nil {
 		return nil, errors.Join(err, e.close())
 	}
 	return u, nil
@@ -66,13 +66,13 @@ func change[Request, Result any](ctx context.Context, u *unmounted, do func(cont
 	if err := refuseWriters(u.dir); err != nil {
 		return result, err
 	}
-	if err := u.engine.takeIn(ctx); err != nil {
+	if err := u.engine.mirror.TakeIn(ctx); err != nil {
 		return result, err
 	}
 	if result, err = do(ctx, req); err != nil {
 		return result, err
 	}
-	return result, u.engine.writeBack(ctx)
+	return result, u.engine.mirror.WriteBack(ctx)
 }
 
 func (u *unmounted) Restore(ctx context.Context, req api.RestoreRequest) (api.RestoreResult, error) {
