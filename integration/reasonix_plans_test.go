@@ -38,7 +38,7 @@ func startEventLog(schema string) func(*testing.T, *harness.Dir, *agents.Reasoni
 {"role":"assistant","content":"re: first"}
 `)
 		rx.EventLog = schema
-		rx.Say("in the import only", "--resume", dir.Path("sessions/seed.jsonl"), "--copy")
+		rx.Say("in a session of its own", "--resume", dir.Path("sessions/seed.jsonl"), "--copy")
 		logs, err := filepath.Glob(dir.Path("sessions/*.events.jsonl"))
 		require.NoError(t, err)
 		require.Len(t, logs, 1)
