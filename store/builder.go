@@ -1,6 +1,9 @@
 package store
 
-import "bytes"
+import (
+	"bytes"
+	"slices"
+)
 
 // Builder makes content from front to back, in bounded memory. The first error
 // sticks, and Finish returns it.
@@ -8,10 +11,11 @@ type Builder struct {
 	s       *Store
 	tree    treeWriter
 	size    int64
-	pending []byte // the bytes since the last cut
-	judged  int    // see cut
-	oldTail ref    // a stored chunk that pending starts with
-	recut   int    // whole chunks in a row that Copy has had to cut again
+	pending []byte  // the bytes since the last cut
+	judged  int     // see cut
+	oldTail ref     // a stored chunk that pending starts with
+	last    chunkID // of the chunk before pending, if this builder emitted it
+	recut   int     // whole chunks in a row that Copy has had to cut again
 	err     error
 }
 
@@ -27,7 +31,6 @@ func (s *Store) Put(data []byte) (Content, error) { return s.Append(Content{}, d
 // Append returns c followed by data, at a cost that does not depend on c's size.
 func (s *Store) Append(c Content, data []byte) (Content, error) {
 	b := s.NewBuilder()
-	b.pending = make([]byte, 0, min(int(c.tail.size)+len(data), maxChunk))
 	b.Copy(c, 0, c.Size())
 	b.write(data)
 	return b.Finish()
@@ -60,8 +63,7 @@ func (b *Builder) write(data []byte) {
 		held := len(b.pending)
 		if held == 0 {
 			// Most of a large write is cut where it lies, without a copy.
-			if n, _ := cut(data, 0); n > 0 {
-				b.emit(data[:n])
+			if n := b.emitFrom(data); n > 0 {
 				data = data[n:]
 				continue
 			}
@@ -74,7 +76,7 @@ func (b *Builder) write(data []byte) {
 			data = data[taken:]
 		case n >= held:
 			b.emit(b.pending[:n])
-			b.pending, data = b.pending[:0], data[n-held:]
+			b.pending, data = nil, data[n-held:] // the buffer may be the cache's
 		default:
 			b.emit(b.pending[:n])
 			b.pending = bytes.Clone(b.pending[n:held])
@@ -82,9 +84,30 @@ func (b *Builder) write(data []byte) {
 	}
 }
 
+// emitFrom emits the chunk that data starts with, and returns its length or 0.
+// A file that is saved again has the chunks that it had, in their order, so the
+// one that came next last time is tried first: that takes one pass over the bytes.
+func (b *Builder) emitFrom(data []byte) int {
+	if next := b.s.successor(b.last); 0 < next.size && next.size <= len(data) && b.s.identify(data[:next.size], 0) == next.id {
+		b.emitAs(next.id, data[:next.size])
+		return next.size
+	}
+	n, _ := cut(data, 0)
+	if n > 0 {
+		b.emit(data[:n])
+	}
+	return n
+}
+
 func (b *Builder) emit(data []byte) {
-	r, err := b.s.putChunk(data, ref{size: int64(len(data))}, ref{})
-	b.oldTail, b.judged = ref{}, 0
+	id := b.s.identify(data, 0)
+	b.s.noteSuccessor(b.last, successor{id, len(data)})
+	b.emitAs(id, data)
+}
+
+func (b *Builder) emitAs(id chunkID, data []byte) {
+	r, err := b.s.putChunkAs(id, data, ref{size: int64(len(data))}, ref{})
+	b.oldTail, b.judged, b.last = ref{}, 0, id
 	if b.fail(err); err == nil {
 		b.fail(b.tree.add(r))
 	}
@@ -99,10 +122,11 @@ func (b *Builder) fail(err error) {
 // link adds stored bytes as they are, cutting what is pending short.
 func (b *Builder) link(r ref) {
 	if len(b.pending) > 0 {
+		b.last = chunkID{} // this cut is not the text's own, so it predicts nothing
 		b.emit(b.pending)
 		b.pending = nil
 	}
-	b.size, b.recut = b.size+r.size, 0
+	b.size, b.recut, b.last = b.size+r.size, 0, chunkID{}
 	b.fail(b.tree.add(r))
 }
 
@@ -132,10 +156,14 @@ func (b *Builder) Copy(c Content, from, to int64) {
 
 // resume takes up a tail, whose whole lines are known to hold no cut.
 func (b *Builder) resume(tail ref) {
-	data, err := b.s.chunk(tail)
-	b.fail(err)
-	b.pending = append(b.pending, data...)
-	b.judged = bytes.LastIndexByte(data, '\n') + 1
+	// The first to extend a cached tail gets the room behind it, and copies nothing.
+	data, cached := b.s.plain.Swap(tail.number, slices.Clip)
+	if !cached {
+		var err error
+		data, err = b.s.loadChunk(tail)
+		b.fail(err)
+	}
+	b.pending, b.judged = data, bytes.LastIndexByte(data, '\n')+1
 	b.oldTail, b.size = tail, b.size+tail.size
 }
 

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"bytes"
 	"slices"
 	"sync"
 
@@ -39,83 +38,6 @@ func indexKey(id chunkID) string    { return string(rune(indexTable)) + string(i
 // collide. The height keeps a tree node apart from file bytes that equal it.
 func (s *Store) identify(data []byte, height uint8) chunkID {
 	return xxh3.Hash128Seed(data, s.seed+uint64(height)).Bytes()
-}
-
-// putChunk stores data unless it is there already. The chunk that it returns has
-// the size and height of shape. If parent is not a hole, data starts with its bytes.
-func (s *Store) putChunk(data []byte, shape, parent ref) (ref, error) {
-	id := s.identify(data, shape.height)
-	found, sound, err := s.findChunk(id, data)
-	if sound || err != nil {
-		return found, err
-	}
-	if !found.hole() || parent.deltas >= maxDeltas {
-		parent = ref{}
-	}
-	value := encodeChunk(id, data[parent.size:], parent)
-
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.awaitCommitter()
-	// A damaged chunk is written again under its number, which mends every
-	// version that holds it.
-	r := found
-	if r.hole() {
-		s.lastChunk++
-		r = ref{number: s.lastChunk, size: shape.size, height: shape.height}
-		if !parent.hole() {
-			r.deltas = parent.deltas + 1
-		}
-	}
-	s.stage(pair{chunkKey(r.number), value})
-	s.stage(pair{indexKey(id), r.append(nil)})
-	s.known.Put(id, r)
-	s.collector.sawChunk(r)
-	s.collector.sawChunk(parent)
-	if len(s.unwritten) >= unwrittenLimit {
-		return r, s.writeEntry()
-	}
-	return r, nil
-}
-
-// findChunk returns the chunk with this id, and whether it reads back as data.
-func (s *Store) findChunk(id chunkID, data []byte) (r ref, sound bool, err error) {
-	for {
-		s.mu.Lock()
-		sweeps := s.sweeps
-		r, sound = s.known.Get(id)
-		s.collector.sawChunk(r)
-		s.mu.Unlock()
-		if sound {
-			return r, true, nil
-		}
-		value, err := s.get(indexKey(id))
-		if value == nil || err != nil {
-			return ref{}, false, err
-		}
-		if r, _, err = parseRef(value); err != nil {
-			return ref{}, false, err
-		}
-		stored, err := s.chunk(r)
-		sound = err == nil && bytes.Equal(stored, data)
-		if s.claim(id, r, sound, sweeps) {
-			return r, sound, nil
-		}
-	}
-}
-
-// claim keeps r from the collector, unless a sweep may have taken it already.
-func (s *Store) claim(id chunkID, r ref, sound bool, sweeps uint64) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.sweeps != sweeps {
-		return false
-	}
-	if sound {
-		s.collector.sawChunk(r)
-		s.known.Put(id, r)
-	}
-	return true
 }
 
 func encodeChunk(id chunkID, data []byte, parent ref) []byte {
@@ -226,5 +148,5 @@ func (s *Store) loadChunk(r ref) (data []byte, err error) {
 	if s.identify(data, r.height) != id || r.height == 0 && int64(len(data)) != r.size {
 		return nil, corruptf("chunk %d fails its checksum", r.number)
 	}
-	return data, nil
+	return slices.Clip(data), nil // what lies behind it may be another chunk
 }

@@ -27,9 +27,9 @@ type Store struct {
 	journals        [2]*journal
 	space           space
 
-	plain *cache.Cache[uint64, []byte] // decoded chunks by number
-	known *cache.Cache[chunkID, ref]   // chunks seen whole since the start
-	tails *cache.Cache[uint64, ref]    // recent last chunks, by their first bytes
+	plain *cache.Cache[uint64, []byte]      // decoded chunks by number
+	known *cache.Cache[chunkID, knownChunk] // chunks seen whole since the start
+	tails *cache.Cache[uint64, ref]         // recent last chunks, by their first bytes
 
 	// collecting lets one Collect or Compact run at a time. Taken before mu.
 	collecting sync.Mutex
@@ -79,7 +79,7 @@ func Open(dir string) (*Store, error) {
 		space:     space{dir: dir, ballast: filepath.Join(dir, ballastFile)},
 		unwritten: make([]byte, entryHeader),
 		plain:     cache.New[uint64](12<<20, func(data []byte) int { return cap(data) }),
-		known:     cache.New[chunkID](16<<20, func(ref) int { return 48 }),
+		known:     cache.New[chunkID](20<<20, func(knownChunk) int { return 64 }),
 		tails:     cache.New[uint64](128<<10, func(ref) int { return 32 }),
 	}
 	s.changed = sync.NewCond(&s.mu)

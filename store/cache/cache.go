@@ -46,6 +46,20 @@ func (c *Cache[K, V]) Put(key K, value V) {
 	}
 }
 
+// Swap replaces the value under key with what change makes of it, and returns
+// the old one. It does nothing if there is none.
+func (c *Cache[K, V]) Swap(key K, change func(V) V) (V, bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	old, ok := c.entries.Peek(key)
+	if ok {
+		changed := change(old)
+		c.entries.Add(key, changed)
+		c.room += c.weigh(old) - c.weigh(changed)
+	}
+	return old, ok
+}
+
 // Remove drops the value under key, if there is one.
 func (c *Cache[K, V]) Remove(key K) {
 	c.mu.Lock()

@@ -24,6 +24,8 @@ func governMemory(ctx context.Context) {
 	if os.Getenv("GOMEMLIMIT") != "" {
 		return
 	}
+	// A small heap would otherwise be collected every few saves.
+	debug.SetGCPercent(400)
 	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/heap/allocs:bytes"}}
 	var before uint64
 	busy := false

@@ -43,6 +43,16 @@ func (m *Mediator) Flush(c Caller, handleID, lockOwner uint64) error {
 	})
 }
 
+// wrote follows a write through h, whose target is held unless it failed. The
+// close of a quiet handle goes unreported, so each of its writes may be the last.
+func (tx *txn) wrote(h *handle, err error) error {
+	if h.failed = err != nil; !h.quiet || h.failed || h.face.edit == nil && len(h.face.partials) == 0 {
+		return err
+	}
+	h.flushedAt = time.Now()
+	return tx.stage(h.face, 0)
+}
+
 // cutOff marks what h has written, and is not published, as if its writer had been killed.
 func (h *handle) cutOff() {
 	fc := h.face
@@ -98,7 +108,17 @@ func (tx *txn) finishWrites(h *handle) (err error) {
 	fc := h.face
 	fc.publishing = true
 	defer func() { fc.publishing = false }()
+	var gone bool
+	if h.quiet {
+		_ = tx.unlocked(func() error {
+			gone = h.opener.Ending()
+			return nil
+		})
+	}
 	f := tx.holdTarget(fc)
+	if gone || h.failed {
+		h.cutOff()
+	}
 	if e := fc.edit; e != nil {
 		if e.handles = without(e.handles, h); len(e.handles) == 0 {
 			err = tx.saveEdit(fc)

@@ -131,7 +131,7 @@ func (m *Mediator) Write(c Caller, handleID uint64, data []byte, offset int64, f
 		refusal = syscall.EFBIG
 	}
 	return m.withHandle(handleID, func(tx *txn, h *handle) (err error) {
-		defer func() { h.failed = err != nil }()
+		defer func() { err = tx.wrote(h, err) }()
 		if refusal != nil {
 			return refusal
 		}
@@ -186,9 +186,9 @@ func (m *Mediator) truncate(c Caller, id, handleID uint64, size int64) error {
 		tx.holdTarget(h.face)
 		if size == 0 {
 			tx.emptyEdit(h, writer)
-			return nil
+			return tx.wrote(h, nil)
 		}
-		return tx.changeDraft(h, writer, func(d *store.Draft) error { return d.Truncate(size) })
+		return tx.wrote(h, tx.changeDraft(h, writer, func(d *store.Draft) error { return d.Truncate(size) }))
 	})
 }
 

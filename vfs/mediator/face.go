@@ -161,7 +161,7 @@ type growth struct {
 func (tx *txn) contentChanged(f *file, was store.Snapshot, grew *growth, source *face) {
 	for _, fc := range f.faces {
 		switch {
-		case fc == source && fc.role == rolePlain:
+		case fc == source: // the kernel drops the size and times of what it writes to
 		case fc.idle():
 			tx.retire(fc)
 		case fc.role == rolePlain:
@@ -170,7 +170,7 @@ func (tx *txn) contentChanged(f *file, was store.Snapshot, grew *growth, source 
 			tx.follow(fc, was, grew)
 		default:
 			tx.forgetAttrs(fc)
-			if fc != source && fc.edit == nil && grew != nil && grew.atEnd && fc.shown == was {
+			if fc.edit == nil && grew != nil && grew.atEnd && fc.shown == was {
 				tx.reshow(fc, f.Snapshot())
 			}
 		}

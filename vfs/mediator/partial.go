@@ -61,8 +61,12 @@ func (tx *txn) appendThrough(h *handle, writer *process, data []byte) error {
 		start, p = store.Content{}, nil
 	}
 	if end == len(data) {
+		if writer.wholeAppends >= 0 {
+			writer.wholeAppends++
+		}
 		return nil
 	}
+	writer.wholeAppends = -1
 	longer, err := st.Append(start, data[end:])
 	if err != nil {
 		return err

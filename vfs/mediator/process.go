@@ -15,11 +15,16 @@ type process struct {
 	stories     map[*story]struct{} // those in which it has views
 	// authored says that it wrote a file, which someone may yet rename.
 	authored bool
-	goneAt   time.Time // when it was first found to have ended
+	// wholeAppends counts its appends, until one ends inside a line; then it is -1.
+	wholeAppends int
+	goneAt       time.Time // when it was first found to have ended
 }
 
 // known reports whether p can be recognised in a later call.
 func (p *process) known() bool { return p != nil && p.PID != 0 }
+
+// appendsWholeLines reports whether p has a record of leaving nothing for a close to do.
+func (p *process) appendsWholeLines() bool { return p.known() && p.wholeAppends >= 8 }
 
 func (p *process) version(how store.How) version {
 	if p == nil {

@@ -57,6 +57,12 @@ func (id ID) Alive() bool {
 	return err == nil && s.Starttime == id.Started && (s.State != "Z" || s.NumThreads > 1)
 }
 
+// Ending reports whether the process has exited or is doing so, for whatever reason.
+func (id ID) Ending() bool {
+	_, exiting := status(id.PID)
+	return exiting || !id.Alive()
+}
+
 // status returns a thread's process and whether it has given up its descriptors.
 // procfs does not parse FDSize.
 func status(tid int) (pid int, exiting bool) {

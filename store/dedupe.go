@@ -1,0 +1,104 @@
+package store
+
+import "bytes"
+
+// putChunk stores data unless it is there already. The chunk that it returns has
+// the size and height of shape. If parent is not a hole, data starts with its bytes.
+func (s *Store) putChunk(data []byte, shape, parent ref) (ref, error) {
+	return s.putChunkAs(s.identify(data, shape.height), data, shape, parent)
+}
+
+func (s *Store) putChunkAs(id chunkID, data []byte, shape, parent ref) (ref, error) {
+	found, sound, err := s.findChunk(id, data)
+	if sound || err != nil {
+		return found, err
+	}
+	if !found.hole() || parent.deltas >= maxDeltas {
+		parent = ref{}
+	}
+	value := encodeChunk(id, data[parent.size:], parent)
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.awaitCommitter()
+	// A damaged chunk is written again under its number, which mends every
+	// version that holds it.
+	r := found
+	if r.hole() {
+		s.lastChunk++
+		r = ref{number: s.lastChunk, size: shape.size, height: shape.height}
+		if !parent.hole() {
+			r.deltas = parent.deltas + 1
+		}
+	}
+	s.stage(pair{chunkKey(r.number), value})
+	s.stage(pair{indexKey(id), r.append(nil)})
+	s.known.Put(id, knownChunk{ref: r})
+	s.collector.sawChunk(r)
+	s.collector.sawChunk(parent)
+	if len(s.unwritten) >= unwrittenLimit {
+		return r, s.writeEntry()
+	}
+	return r, nil
+}
+
+// knownChunk is a chunk that has been written or read back since the start.
+type knownChunk struct {
+	ref  ref
+	next successor
+}
+
+// successor is the chunk that followed another when that was last written.
+type successor struct {
+	id   chunkID
+	size int
+}
+
+func (s *Store) successor(of chunkID) successor {
+	known, _ := s.known.Get(of)
+	return known.next
+}
+
+func (s *Store) noteSuccessor(of chunkID, next successor) {
+	s.known.Swap(of, func(known knownChunk) knownChunk { return knownChunk{known.ref, next} })
+}
+
+// findChunk returns the chunk with this id, and whether it reads back as data.
+func (s *Store) findChunk(id chunkID, data []byte) (r ref, sound bool, err error) {
+	for {
+		s.mu.Lock()
+		sweeps := s.sweeps
+		known, ok := s.known.Get(id)
+		s.collector.sawChunk(known.ref)
+		s.mu.Unlock()
+		if ok {
+			return known.ref, true, nil
+		}
+		value, err := s.get(indexKey(id))
+		if value == nil || err != nil {
+			return ref{}, false, err
+		}
+		if r, _, err = parseRef(value); err != nil {
+			return ref{}, false, err
+		}
+		stored, err := s.chunk(r)
+		sound = err == nil && bytes.Equal(stored, data)
+		if s.claim(id, r, sound, sweeps) {
+			return r, sound, nil
+		}
+	}
+}
+
+// claim keeps r from the collector, unless a sweep may have taken it already.
+func (s *Store) claim(id chunkID, r ref, sound bool, sweeps uint64) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.sweeps != sweeps {
+		return false
+	}
+	if sound {
+		s.collector.sawChunk(r)
+		s.known.Put(id, knownChunk{ref: r})
+	}
+	return true
+}
