@@ -151,7 +151,7 @@ func (d *documentMerger) array(base, current, submitted container, depth int) (m
 			case m.twins.oldOf[s] == none:
 				members = append(members, current.adopt(submitted.members[i]))
 			default:
-				element := current.members[m.shared+m.twins.oldOf[s]]
+				element := current.members[m.settled+m.twins.oldOf[s]]
 				element.value.text = d.value(base.valueAt(m.baseIndex(s)), element.value, submitted.members[i].value, depth)
 				members = append(members, element)
 			}

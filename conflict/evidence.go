@@ -119,16 +119,17 @@ func (e *evidence) count(viewed, submitted *Line, unique bool) {
 // writtenOnce returns, as keys, the gists of those lines without an id that no version holds twice.
 func writtenOnce(lines []Line, versions [][]Line) map[uint64]int {
 	lastSeenIn := map[uint64]int{}
-	var maybe [1024]bool // spares most lines of a long transcript the map
+	var wanted sieve
 	for _, line := range lines {
 		if line.id == 0 && !line.Blank() {
-			lastSeenIn[line.gist], maybe[line.gist>>54] = none, true
+			lastSeenIn[line.gist] = none
+			wanted.add(line.gist)
 		}
 	}
 	for v, version := range versions {
 		for i := 0; i < len(version) && len(lastSeenIn) > 0; i++ {
 			gist := version[i].gist
-			if !maybe[gist>>54] {
+			if !wanted.mayHold(gist) {
 				continue
 			}
 			if seen, ok := lastSeenIn[gist]; ok && seen == v {

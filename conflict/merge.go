@@ -62,7 +62,7 @@ func Merge(save Save) Outcome {
 	m := g.merge(choice.base, save.Current, save.Submitted)
 
 	out := Outcome{Rule: choice.rule, Base: choice.view, Verbatim: m.verbatim, Result: m.result()}
-	out.Origins, out.NextOrigin = m.origins(save)
+	out.Origins, out.NextOrigin = m.origins(choice.base, save.NextOrigin)
 	if m.verbatim {
 		out.Unchanged = slices.EqualFunc(save.Current, save.Submitted, sameBytes)
 	} else {

@@ -74,7 +74,7 @@ func spellings() (all []spelling) {
 	return append(all, spelling{dialects[0], false, "\r\n"})
 }
 
-var wordParts = regexp.MustCompile(`^([^'/~]+)('*)(/\w+)?(~?)$`)
+var wordParts = regexp.MustCompile(`^([^'/~]+)('*)(/[\w@]+)?(~?)$`)
 
 type spelledWord struct {
 	dialect, ending string

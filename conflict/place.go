@@ -36,12 +36,13 @@ func (m *merger) result() (out runs) {
 	l.survey()
 	l.placeAll()
 
-	out.add(FromCurrent, 0, m.shared)
+	out.add(FromCurrent, 0, m.settled)
 	for _, p := range m.gatherResults(l.order()) {
 		if p.source == FromCurrent && m.fates[p.index] == rewritten {
 			p = piece{FromSubmitted, m.twins.newOf[p.index]}
 		}
-		out.add(p.source, m.shared+p.index, m.shared+p.index+1)
+		line := p.index + [...]int{FromCurrent: m.settled, FromSubmitted: m.shared}[p.source]
+		out.add(p.source, line, line+1)
 	}
 	return out
 }

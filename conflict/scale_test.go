@@ -56,6 +56,21 @@ var workloads = []workload{
 		save.Views = append(save.Views, conflict.View{Lines: save.Current})
 		return save, n + 4
 	}},
+	{"six writers", func(n int) (conflict.Save, int) {
+		// The writer has every sixth turn of the second half, and goes on with its last.
+		turn := withIDs.text("@? call1/@ result1/@ @!")
+		var current, view []conflict.Line
+		for i := range n / 4 {
+			for _, line := range conflict.ParseLines([]byte(strings.ReplaceAll(string(turn), "@", fmt.Sprint(i)))) {
+				line.Origin = uint64(len(current))
+				if current = append(current, line); i < n/8 || i%6 == 0 {
+					view = append(view, line)
+				}
+			}
+		}
+		submitted := slices.Concat(view, withIDs.lines("a! u? call1 result1 b!"))
+		return conflict.Save{Current: current, Submitted: submitted, Views: []conflict.View{{Lines: view}}, NextOrigin: uint64(n)}, n + 5
+	}},
 	{"edit at the start", func(n int) (conflict.Save, int) {
 		base := numbered(withIDs, "m", n)
 		return diverged(base, withIDs.lines("A"), slices.Concat(withIDs.lines("m0'"), base[2:])), n + 2

@@ -12,11 +12,11 @@ const (
 	displaced      // it lost a clash, and is kept in the copy
 )
 
-// merger is one three-way merge. It leaves out the leading turns that all three
-// versions share, so its work follows the size of the change.
+// merger is one three-way merge. It leaves out the leading turns that the save
+// cannot affect, so its work follows the size of the change.
 type merger struct {
 	grammar
-	shared                   int // how many lines were left out
+	skipped
 	base, current, submitted []Line
 	verbatim                 bool // the base is the current version
 
@@ -30,11 +30,10 @@ type merger struct {
 }
 
 func (g grammar) merge(base, current, submitted []Line) *merger {
-	stored := sameStored(base, current)
-	shared := g.lastTurnStart(base[:sameText(base[:stored], submitted)])
+	skip := g.skippable(base, current, submitted)
 	m := &merger{
-		grammar: g, shared: shared, verbatim: stored == len(base) && stored == len(current),
-		base: base[shared:], current: current[shared:], submitted: submitted[shared:],
+		grammar: g, skipped: skip, verbatim: sameVersion(base, current),
+		base: base[skip.shared:], current: current[skip.settled:], submitted: submitted[skip.shared:],
 	}
 	m.mine = g.align(m.base, m.submitted)
 	m.findTwins()
@@ -208,10 +207,10 @@ func (m *merger) withheld(read []Line) (n int) {
 }
 
 // origins gives every submitted line its identity.
-func (m *merger) origins(save Save) (origins []uint64, next uint64) {
-	origins, next = make([]uint64, len(save.Submitted)), save.NextOrigin
+func (m *merger) origins(base []Line, next uint64) ([]uint64, uint64) {
+	origins := make([]uint64, m.shared+len(m.submitted))
 	for i := range m.shared {
-		origins[i] = save.Current[i].Origin
+		origins[i] = base[i].Origin
 	}
 	for s := range m.submitted {
 		origin := &origins[m.shared+s]
