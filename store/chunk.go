@@ -34,6 +34,19 @@ type chunkID [16]byte
 func chunkKey(number uint64) string { return string(rune(chunkTable)) + string(KeyOf(number)) }
 func indexKey(id chunkID) string    { return string(rune(indexTable)) + string(id[:]) }
 
+type indexEntry struct {
+	id    chunkID
+	chunk ref
+}
+
+// key lets several deltas have one id, since they are stored without a search.
+func (e indexEntry) key() string {
+	if e.chunk.deltas > 0 {
+		return indexKey(e.id) + string(KeyOf(e.chunk.number))
+	}
+	return indexKey(e.id)
+}
+
 // identify hashes with the store's own seed, so that no text can be prepared to
 // collide. The height keeps a tree node apart from file bytes that equal it.
 func (s *Store) identify(data []byte, height uint8) chunkID {

@@ -115,17 +115,12 @@ func (c *collector) mark(r ref) error {
 	return err
 }
 
-type indexEntry struct {
-	id    chunkID
-	chunk ref
-}
-
 func (c *collector) sweep() (freed int64, err error) {
 	var dead []indexEntry
 	table := string(rune(indexTable))
 	err = c.s.scan(table, table, func(p pair) error {
 		r, _, err := parseRef(p.value)
-		if err == nil && len(p.key) == 1+len(chunkID{}) && r.number <= c.newest && !c.live.Test(uint(r.number)) {
+		if err == nil && len(p.key) > len(chunkID{}) && r.number <= c.newest && !c.live.Test(uint(r.number)) {
 			dead = append(dead, indexEntry{chunkID([]byte(p.key[1:])), r})
 		}
 		return err
@@ -194,7 +189,7 @@ func (c *collector) delete(candidates []indexEntry) (freed int64, err error) {
 		if c.live.Test(uint(e.chunk.number)) {
 			continue
 		}
-		s.stage(pair{key: indexKey(e.id)})
+		s.stage(pair{key: e.key()})
 		s.stage(pair{key: chunkKey(e.chunk.number)})
 		s.known.Remove(e.id)
 		s.plain.Remove(e.chunk.number)

@@ -9,12 +9,13 @@ func (s *Store) putChunk(data []byte, shape, parent ref) (ref, error) {
 }
 
 func (s *Store) putChunkAs(id chunkID, data []byte, shape, parent ref) (ref, error) {
-	found, sound, err := s.findChunk(id, data)
+	if parent.deltas >= maxDeltas {
+		parent = ref{}
+	}
+	// A delta is too small to be worth a search on disk.
+	found, sound, err := s.findChunk(id, data, parent.hole())
 	if sound || err != nil {
 		return found, err
-	}
-	if !found.hole() || parent.deltas >= maxDeltas {
-		parent = ref{}
 	}
 	value := encodeChunk(id, data[parent.size:], parent)
 
@@ -32,7 +33,7 @@ func (s *Store) putChunkAs(id chunkID, data []byte, shape, parent ref) (ref, err
 		}
 	}
 	s.stage(pair{chunkKey(r.number), value})
-	s.stage(pair{indexKey(id), r.append(nil)})
+	s.stage(pair{indexEntry{id, r}.key(), r.append(nil)})
 	s.known.Put(id, knownChunk{ref: r})
 	s.collector.sawChunk(r)
 	s.collector.sawChunk(parent)
@@ -64,15 +65,15 @@ func (s *Store) noteSuccessor(of chunkID, next successor) {
 }
 
 // findChunk returns the chunk with this id, and whether it reads back as data.
-func (s *Store) findChunk(id chunkID, data []byte) (r ref, sound bool, err error) {
+func (s *Store) findChunk(id chunkID, data []byte, onDisk bool) (r ref, sound bool, err error) {
 	for {
 		s.mu.Lock()
 		sweeps := s.sweeps
 		known, ok := s.known.Get(id)
 		s.collector.sawChunk(known.ref)
 		s.mu.Unlock()
-		if ok {
-			return known.ref, true, nil
+		if ok || !onDisk {
+			return known.ref, ok, nil
 		}
 		value, err := s.get(indexKey(id))
 		if value == nil || err != nil {
