@@ -30,14 +30,18 @@ var modelSteps = slices.Concat(
 func (w *world) reload(a *agent, s *modelSession) {
 	w.finishRewrite(a)
 	if len(a.toCome[s]) == 0 { // an agent does not reload in mid-turn
-		a.memory[s] = transcript.Lines(a.Peek(s.name))
+		a.memory[s], a.unknown[s] = transcript.Lines(a.Peek(s.name)), false
 		w.note("%s loads %s: %s", a.name, s.name, tagsOf(a.memory[s]))
 	}
 }
 
+// peek is left out where it would be the agent's only view: nothing could tell
+// the next save from that of a writer who loaded the file and rewrote it.
 func (w *world) peek(a *agent, s *modelSession) {
 	w.finishRewrite(a)
-	w.note("%s peeks at %s: %s", a.name, s.name, transcript.Tags(a.Peek(s.name)))
+	if !a.unknown[s] {
+		w.note("%s peeks at %s: %s", a.name, s.name, transcript.Tags(a.Peek(s.name)))
+	}
 }
 
 // think adds a turn, or part of one, to an agent's memory, and returns the lines.
@@ -63,6 +67,7 @@ func (w *world) saveAgain(a *agent, s *modelSession) {
 	w.note("%s saves %s by %s: %s", a.name, s.name, style, tagsOf(a.memory[s]))
 	a.Memory = strings.Join(a.memory[s], "")
 	a.Save(s.name, style)
+	a.unknown[s] = false
 	s.acknowledge(a.memory[s])
 }
 
@@ -136,7 +141,7 @@ func (w *world) beginRewrite(a *agent, s *modelSession) {
 
 func (w *world) finishRewrite(a *agent) {
 	if r := a.rewrite; r != nil {
-		w.note("%s finishes its rewrite", a.name)
+		w.note("%s finishes its rewrite of %s", a.name, r.session.name)
 		r.file.Write(r.rest)
 		r.file.Close()
 		r.session.acknowledge(a.memory[r.session])
@@ -189,11 +194,14 @@ func (w *world) startOver(_ *agent, s *modelSession) {
 	w.finishRewrites()
 	w.removeFiles(s, s.name)
 	w.create(s)
+	for _, a := range w.agents {
+		a.unknown[s] = true
+	}
 }
 
 // removeFiles forgives the lines that no other listed file of the session holds.
 func (w *world) removeFiles(s *modelSession, names ...string) {
-	w.note("rm %s", names)
+	w.note("rm %s of %s", names, s.name)
 	var others string
 	for _, name := range append(w.copiesOf(s), s.name) {
 		if !slices.Contains(names, name) {

@@ -35,7 +35,7 @@ func TestModelKeepsThePromises(t *testing.T) {
 }
 
 const (
-	modelDocument  = "settings.json"
+	modelDocument  = "index.json"
 	modelMaxCopies = 2
 )
 
@@ -65,9 +65,11 @@ type modelSession struct {
 // agent is a process and the sessions that it holds in memory.
 type agent struct {
 	*harness.Actor
-	name     string
-	memory   map[*modelSession][]string
-	toCome   map[*modelSession][]string // the rest of an unfinished turn
+	name   string
+	memory map[*modelSession][]string
+	toCome map[*modelSession][]string // the rest of an unfinished turn
+	// unknown marks the sessions whose file was replaced since the agent read or saved it.
+	unknown  map[*modelSession]bool
 	settings map[string]int
 	rewrite  *openRewrite
 }
@@ -107,7 +109,10 @@ func (w *world) create(s *modelSession) {
 
 // launch gives an agent a new process, which loads everything.
 func (w *world) launch(a *agent) {
-	*a = agent{Actor: w.Actor(), name: a.name, memory: map[*modelSession][]string{}, toCome: map[*modelSession][]string{}}
+	*a = agent{
+		Actor: w.Actor(), name: a.name,
+		memory: map[*modelSession][]string{}, toCome: map[*modelSession][]string{}, unknown: map[*modelSession]bool{},
+	}
 	w.loadSettings(a, nil)
 	for _, s := range w.sessions {
 		w.reload(a, s)
@@ -151,7 +156,9 @@ func (w *world) checkPromises() {
 	for _, s := range w.sessions {
 		lines := w.wholeLines(s, s.name)
 		w.checkToolResults(s, lines)
-		require.Len(w.t, slices.Compact(slices.Sorted(slices.Values(lines))), len(lines), "%s doubles a message: %s", s.name, tagsOf(lines))
+		if len(slices.Compact(slices.Sorted(slices.Values(lines)))) < len(lines) {
+			require.FailNow(w.t, "a message is doubled", "%s holds %s", s.name, tagsOf(lines))
+		}
 
 		copies := w.copiesOf(s)
 		require.LessOrEqual(w.t, len(copies), modelMaxCopies, "copies of %s", s.name)

@@ -97,7 +97,7 @@ func (c *callTrial) shrink(calls fileCalls, difference string) (fileCalls, strin
 // callSlots is the number of descriptors that the program may hold.
 const callSlots = 3
 
-// fileCall is one call. Each operation takes the fields that it needs.
+// fileCall is one call.
 type fileCall struct {
 	op, name, other string
 	slot, flags     int
@@ -106,8 +106,20 @@ type fileCall struct {
 
 type fileCalls []fileCall
 
+// callArguments lists the operations and the fields that each takes.
+var callArguments = map[string]string{
+	"open": "NAME FLAGS as FD", "close": "FD", "fsync": "FD", "fstat": "FD", "ftruncate": "FD OFFSET",
+	"pwrite": "FD OFFSET SIZE", "pread": "FD OFFSET SIZE", "mmap": "FD OFFSET SIZE",
+	"fallocate": "FD OFFSET SIZE", "punch": "FD OFFSET SIZE",
+	"write": "NAME SIZE", "append": "NAME SIZE", "truncate": "NAME OFFSET", "read": "NAME", "stat": "NAME", "unlink": "NAME",
+	"rename": "NAME OTHER", "noreplace": "NAME OTHER", "exchange": "NAME OTHER", "link": "NAME OTHER",
+}
+
 func (c fileCall) String() string {
-	return fmt.Sprintf("%-9s name=%s other=%s slot=%d flags=%#o offset=%d size=%d", c.op, c.name, c.other, c.slot, c.flags, c.offset, c.size)
+	return c.op + " " + strings.NewReplacer(
+		"NAME", c.name, "OTHER", c.other, "FD", fmt.Sprint("fd", c.slot), "FLAGS", fmt.Sprintf("%#o", c.flags),
+		"OFFSET", fmt.Sprint(c.offset), "SIZE", fmt.Sprint(c.size, "B"),
+	).Replace(callArguments[c.op])
 }
 
 func (calls fileCalls) String() string {
@@ -119,8 +131,7 @@ func (calls fileCalls) String() string {
 }
 
 func randomCalls(random *rand.Rand, names []string, count int) fileCalls {
-	ops := strings.Fields(`open open open open close fsync pwrite pwrite pwrite pread pread fstat ftruncate mmap fallocate punch
-		write write append append truncate read read stat rename noreplace exchange link unlink`)
+	ops := append(slices.Sorted(maps.Keys(callArguments)), strings.Fields("open open open pwrite pwrite pread write append read")...)
 	flags := []int{os.O_RDONLY, os.O_RDWR, os.O_RDWR | os.O_CREATE, os.O_RDWR | os.O_CREATE | os.O_TRUNC, os.O_WRONLY | os.O_CREATE | os.O_EXCL}
 	amount := func() int64 { return random.Int64N(pick(random, []int64{10, 300, 9000, 150_000})) }
 	calls := make(fileCalls, count)

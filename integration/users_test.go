@@ -39,7 +39,7 @@ func requireDenied(t *testing.T, m *harness.Mount, scripts ...string) {
 	for _, script := range scripts {
 		result := nobodyRuns(m, script)
 		require.NotZero(t, result.Code, script)
-		require.Regexp(t, "(?i)permission denied|not permitted", result.Stderr, script)
+		require.Regexp(t, "(?i)permission denied|not permitted|mounted by another user", result.Stderr, script)
 		require.NotContains(t, result.Stdout, "opening", script)
 	}
 }

@@ -125,7 +125,14 @@ func (tx *txn) passHistory(from, heir *file, by *process) {
 	from.History, from.replacedIn, from.formerHistory = store.History{}, s, s.id
 	s.file = heir
 	for _, fc := range s.working {
-		if fc.owner == by && fc.file == from {
+		// The inodes are compared because from may stand in for an unlinked file.
+		if fc.owner == by && fc.file.inode == from.inode {
+			if fc.edit != nil {
+				tx.unstage(fc, &fc.edit.unpublished)
+			}
+			for _, p := range fc.partials {
+				tx.unstage(fc, &p.unpublished)
+			}
 			fc.leaveStory()
 		}
 	}
