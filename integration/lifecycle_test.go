@@ -6,6 +6,7 @@ import (
 	"os"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -86,6 +87,20 @@ func TestDeadMountIsClearedByMountAndByUnmount(t *testing.T) {
 	require.False(t, m.IsMounted())
 	require.Equal(t, transcript.Turn("one"), m.Read("s.jsonl"))
 	require.Equal(t, transcript.Turn("two"), m.Read("t.jsonl"))
+}
+
+func TestDaemonCanBeKilledAsItsMountAppears(t *testing.T) {
+	t.Parallel()
+	m := harness.NewMount(t)
+	for attempt := range 20 {
+		m.Launch()
+		for deadline := time.Now().Add(time.Minute); !m.IsMounted(); {
+			require.True(t, time.Now().Before(deadline), "the daemon did not mount")
+		}
+		time.Sleep(time.Duration(attempt) * 50 * time.Microsecond)
+		m.Kill()
+		m.MustRun("unmount", m.Root)
+	}
 }
 
 func TestCommandsOnAnUnmountedDirectoryTakeTurns(t *testing.T) {

@@ -51,11 +51,9 @@ func Mount(dir string, m *mediator.Mediator, options Options) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
+	// NewServer has mounted and answered INIT. WaitMount would only open a file on
+	// the mount, and a daemon killed just then waits for ever for its own FLUSH.
 	go server.Serve()
-	if err := server.WaitMount(); err != nil {
-		_ = server.Unmount() // the first error is the cause
-		return nil, err
-	}
 	return &Server{server}, nil
 }
 
@@ -63,9 +61,6 @@ func failRequest(cause any) fuse.Status {
 	slog.Error("panic in a request", "cause", cause, "stack", strings.TrimSpace(string(debug.Stack())))
 	return fuse.EIO
 }
-
-// Unmount fails while the mount is busy.
-func (s *Server) Unmount() error { return s.server.Unmount() }
 
 // Wait returns when the kernel has let go of the mount.
 func (s *Server) Wait() { s.server.Wait() }

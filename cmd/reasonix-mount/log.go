@@ -16,7 +16,7 @@ func (a *app) logCommand() *cobra.Command {
 		Use:        "log FILE",
 		Short:      "List the versions of a file, newest first",
 		Example:    "  reasonix-mount log ~/.reasonix/sessions/chat.jsonl -n 10",
-		SuggestFor: []string{"history"},
+		SuggestFor: []string{"history", "lgo"},
 		Args:       takes(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return a.withFile(cmd, args[0], func(ctx context.Context, svc api.Service, path string) error {

@@ -26,13 +26,12 @@ Every command works whether or not the directory is mounted. The exit status is
 		Example: `  reasonix-mount                       # mount ~/.reasonix
   reasonix-mount ~/.claude/projects    # mount another agent's sessions
   reasonix-mount demo                  # see what it does, with no agent`,
-		Version:                    a.options.Version,
-		Args:                       cobra.MatchAll(refuseMistypedCommand, takes(0, 1)),
-		ValidArgsFunction:          completeDirectory,
-		PersistentPreRunE:          a.start,
-		SilenceErrors:              true,
-		SilenceUsage:               true,
-		SuggestionsMinimumDistance: 2,
+		Version:           a.options.Version,
+		Args:              cobra.MatchAll(refuseMistypedCommand, takes(0, 1)),
+		ValidArgsFunction: completeDirectory,
+		PersistentPreRunE: a.start,
+		SilenceErrors:     true,
+		SilenceUsage:      true,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			switch {
 			case cmd.Flags().Changed("recover"):
@@ -85,6 +84,7 @@ func refuseMistypedCommand(root *cobra.Command, args []string) error {
 	if _, err := os.Lstat(word); word == "" || strings.Contains(word, "/") || !os.IsNotExist(err) {
 		return nil
 	}
+	root.SuggestionsMinimumDistance = min(2, len(word)/2) // "dir" is no slip for "diff"
 	suggestions := root.SuggestionsFor(word)
 	switch {
 	case len(suggestions) > 0:
