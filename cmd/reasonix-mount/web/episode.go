@@ -23,6 +23,11 @@ type banner struct {
 	Continue, Revise preview
 }
 
+// Rejects reports whether Revise would take a pending action out.
+func (b banner) Rejects() bool {
+	return b.Revise.Added < b.Continue.Added || b.Revise.Removed > b.Continue.Removed
+}
+
 // excerpt is a few of Total messages, or why there are none.
 type excerpt struct {
 	Messages []api.Change
@@ -88,12 +93,14 @@ func (s *Server) showEpisode(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	episodes, err := s.svc.Episodes(r.Context(), api.EpisodesRequest{Path: session.Path})
-	if err != nil {
+	if err != nil && !errors.Is(err, api.ErrNotFound) {
 		return err
 	}
 	at := slices.IndexFunc(episodes.Items, func(e api.Episode) bool { return e.ID == r.PathValue("id") })
 	if at < 0 {
-		return api.Errorf(api.ErrNotFound, "this episode is closed")
+		// It has been decided, and the session shows what came of that.
+		http.Redirect(w, r, s.link("session/"+session.Path).String(), http.StatusSeeOther)
+		return nil
 	}
 	episode := episodes.Items[at]
 	view := episodeView{Banner: s.banner(r.Context(), episode)}

@@ -2,12 +2,14 @@ package web
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"html/template"
 	"net/http"
 	"net/url"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -23,10 +25,17 @@ type handler func(http.ResponseWriter, *http.Request) error
 type frame struct {
 	// Tab is the tab that the view belongs to.
 	Title, Tab string
-	Status     api.Status
+	// File heads a view of one file, beside its live writers.
+	File   string
+	Status api.Status
 	// Refresh is where the script fetches the view again. It is empty for the answer to an action.
 	Refresh string
 	Body    template.HTML
+}
+
+// Writers returns the live writers of File.
+func (f frame) Writers() []api.Activity {
+	return slices.DeleteFunc(slices.Clone(f.Status.Writers), func(a api.Activity) bool { return a.Path != f.File })
 }
 
 // show renders a view that keeps itself up to date.
@@ -121,7 +130,8 @@ func (s *Server) templateFuncs() template.FuncMap {
 	}
 }
 
-func processName(w api.Writer) string { return display.Process(w.Command, w.PID) }
+// processName has a word for the zero writer too: an import, a restore, or a process out of sight.
+func processName(w api.Writer) string { return display.Process(cmp.Or(w.Command, "other"), w.PID) }
 
 // folded is a long text, parted into what is shown at once and what on request.
 type folded struct{ Start, Rest string }

@@ -2,6 +2,7 @@ package web
 
 import (
 	"context"
+	"errors"
 	"mime"
 	"net/http"
 	"path"
@@ -21,7 +22,6 @@ type sessionView struct {
 	// Either Comparison is set, or Messages.
 	Comparison *comparison
 	Messages   paged[api.Change]
-	Writers    []api.Activity
 }
 
 // showSession shows a file's timeline beside one version: its messages, or with
@@ -35,13 +35,11 @@ func (s *Server) showSession(w http.ResponseWriter, r *http.Request) error {
 	if err := s.loadTimeline(r, &view); err != nil {
 		return err
 	}
-	if view.Banners, err = s.banners(r, version.Path); err != nil {
+	// A file in the trash has no episodes, but can be read.
+	if view.Banners, err = s.banners(r, version.Path); err != nil && !errors.Is(err, api.ErrNotFound) {
 		return err
 	}
-	if view.Writers, err = s.writersOf(r.Context(), version.Path); err != nil {
-		return err
-	}
-	f := frame{Title: display.Line(path.Base(version.Path)), Tab: "sessions"}
+	f := frame{Title: display.Line(path.Base(version.Path)), Tab: "sessions", File: version.Path}
 	if r.FormValue("view") == "changes" {
 		err = s.loadComparison(r, &view)
 	} else {
@@ -60,6 +58,9 @@ func (s *Server) loadTimeline(r *http.Request, view *sessionView) error {
 		return s.svc.Log(r.Context(), api.LogRequest{Path: view.Path, Page: page})
 	}
 	newest, err := log(api.Page{Limit: 1})
+	if errors.Is(err, api.ErrInvalid) {
+		return nil // a plain file has no history
+	}
 	if err != nil {
 		return err
 	}
@@ -72,17 +73,6 @@ func (s *Server) loadTimeline(r *http.Request, view *sessionView) error {
 	revisions, err := loadPage(s, r, "versions", versionsPerPage, log)
 	view.Timeline = drawTimeline(revisions)
 	return err
-}
-
-func (s *Server) writersOf(ctx context.Context, path string) ([]api.Activity, error) {
-	status, err := s.svc.Status(ctx, api.None{})
-	var writers []api.Activity
-	for _, writer := range status.Writers {
-		if writer.Path == path {
-			writers = append(writers, writer)
-		}
-	}
-	return writers, err
 }
 
 // loadMessages opens a long session near its end, with room on the page for more.

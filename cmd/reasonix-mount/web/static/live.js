@@ -18,16 +18,18 @@ async function fetchPage(url, options) {
   const response = await fetch(url, options);
   const text = await response.text();
   if (!response.headers.get("Content-Type")?.startsWith("text/html")) throw new Error(text);
-  return { status: response.status, html: new DOMParser().parseFromString(text, "text/html") };
+  const html = new DOMParser().parseFromString(text, "text/html");
+  return { status: response.status, html, movedTo: response.redirected && response.url };
 }
 
 // load shows the view at url, unless a later load has begun meanwhile.
 async function load(url) {
   const turn = ++newestLoad;
   source = url;
-  const { status, html } = await fetchPage(url);
+  const { status, html, movedTo } = await fetchPage(url);
   if (turn !== newestLoad) return;
   if (status >= 500) throw new Error(html.querySelector(".notice p").textContent);
+  if (movedTo) history.replaceState(null, "", movedTo);
   document.title = html.title;
   patch(page, html.getElementById("page"));
   source = page.dataset.refresh || url;
