@@ -10,17 +10,28 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// lockDir keeps other processes out of the store until the result is closed.
+func lockDir(dir string) (*os.File, error) {
+	handle, err := os.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	if err = unix.Flock(int(handle.Fd()), unix.LOCK_EX|unix.LOCK_NB); err == nil {
+		return handle, nil
+	} else if errors.Is(err, unix.EWOULDBLOCK) {
+		err = ErrInUse
+	}
+	return nil, errors.Join(err, handle.Close())
+}
+
 // SetAside moves a store that does not open into a new folder within dir, whose
 // path it returns. The next Open makes an empty store.
 func SetAside(dir string) (aside string, err error) {
-	handle, err := os.Open(dir)
+	handle, err := lockDir(dir)
 	if err != nil {
 		return "", err
 	}
 	defer handle.Close()
-	if err := unix.Flock(int(handle.Fd()), unix.LOCK_EX|unix.LOCK_NB); err != nil {
-		return "", ErrInUse
-	}
 	if aside, err = os.MkdirTemp(dir, time.Now().Format("damaged-2006-01-02-")); err != nil {
 		return "", err
 	}

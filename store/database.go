@@ -49,6 +49,13 @@ func (d *database) open() (err error) {
 	if err := removeEmptyLogs(d.options.Dir); err != nil {
 		return err
 	}
+	broken, err := brokenTables(d.options.Dir)
+	if err != nil {
+		return err
+	}
+	if len(broken) > 0 {
+		return corruptf("%s is missing or unreadable", broken[0])
+	}
 	db, err := badger.OpenManaged(d.options)
 	if err != nil {
 		return openError(err)

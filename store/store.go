@@ -13,7 +13,6 @@ import (
 
 	"github.com/dgraph-io/badger/v4/options"
 	"github.com/zeebo/xxh3"
-	"golang.org/x/sys/unix"
 
 	"reasonix-mount/store/cache"
 )
@@ -70,9 +69,9 @@ func Open(dir string) (*Store, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	handle, err := os.Open(dir)
+	handle, err := lockDir(dir)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("open the store %s: %w", dir, err)
 	}
 	s := &Store{
 		dir:       handle,
@@ -94,11 +93,6 @@ func Open(dir string) (*Store, error) {
 
 func (s *Store) open() error {
 	dir := s.dir.Name()
-	if err := unix.Flock(int(s.dir.Fd()), unix.LOCK_EX|unix.LOCK_NB); errors.Is(err, unix.EWOULDBLOCK) {
-		return ErrInUse
-	} else if err != nil {
-		return err
-	}
 	exists, err := checkFormat(dir)
 	if err != nil {
 		return err

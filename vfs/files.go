@@ -29,7 +29,16 @@ func (fs *fileSystem) Open(_ <-chan struct{}, in *fuse.OpenIn, out *fuse.OpenOut
 
 func (fs *fileSystem) Read(_ <-chan struct{}, in *fuse.ReadIn, buf []byte) (fuse.ReadResult, fuse.Status) {
 	n, err := fs.m.Read(in.Fh, buf[:in.Size], int64(in.Offset))
-	return fuse.ReadResultData(buf[:n]), status(err)
+	return readResult(buf[:n], err)
+}
+
+// readResult answers a failure without a result, for go-fuse would send the
+// result's status in its place: the reader would see the end of the file.
+func readResult(data []byte, err error) (fuse.ReadResult, fuse.Status) {
+	if err != nil {
+		return nil, status(err)
+	}
+	return fuse.ReadResultData(data), fuse.OK
 }
 
 func (fs *fileSystem) Write(_ <-chan struct{}, in *fuse.WriteIn, data []byte) (uint32, fuse.Status) {

@@ -162,7 +162,7 @@ func (fs *stateFileSystem) Read(cancel <-chan struct{}, in *fuse.ReadIn, buf []b
 	if errors.Is(err, io.EOF) {
 		err = nil
 	}
-	return fuse.ReadResultData(buf[:n]), status(err)
+	return readResult(buf[:n], err)
 }
 
 func (fs *stateFileSystem) Release(cancel <-chan struct{}, in *fuse.ReleaseIn) {

@@ -29,6 +29,13 @@ func openUnmounted(ctx context.Context, place Place, options Options) (*unmounte
 	info := api.Daemon{Dir: place.Dir, Store: place.Store, Version: options.Version}
 	e, err := openEngine(ctx, info, options)
 	if options.Repair && errors.Is(err, store.ErrCorrupt) {
+		// If this fails too, the store is set aside.
+		if dropped, _ := store.DropBrokenTables(place.Store); dropped > 0 {
+			u.setAside = []api.Problem{{Detail: fmt.Sprintf("%v; what it held was dropped", err), Repaired: true}}
+			e, err = openEngine(ctx, info, options)
+		}
+	}
+	if options.Repair && errors.Is(err, store.ErrCorrupt) {
 		aside, asideErr := store.SetAside(place.Store)
 		if asideErr != nil {
 			return nil, errors.Join(err, asideErr)

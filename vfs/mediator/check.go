@@ -149,12 +149,16 @@ func (in *inspection) verifyRecords() error {
 	histories := m.histories()
 	for _, d := range found {
 		var f *file
-		what := "a deleted file or a recovery record"
+		what := "a record of a recovery copy or an episode"
 		switch key := d.record.Key; {
 		case store.Nodes.Has(d.record):
 			f, what = m.files[key.Number(0)], "its content"
 		case store.Mirrors.Has(d.record):
 			d.path, what = string(key), "the version last written back"
+		case store.Trash.Has(d.record):
+			if trashed, _, err := store.Trash.Get(m.store, key); err == nil {
+				d.path, what = path.Join(".mount/trash", trashed.Path), "its content"
+			}
 		case store.Runs.Has(d.record), store.Versions.Has(d.record):
 			f, what = histories()[key.Number(0)], "an earlier version"
 		case store.Views.Has(d.record), store.Stages.Has(d.record):

@@ -28,6 +28,14 @@ func (m *Mediator) writeBack(ctx context.Context) error {
 	return m.mirror.plain.WriteBack(ctx)
 }
 
+// writeBackOf is writeBack that fails only if a path, or one below it, stays behind.
+func (m *Mediator) writeBackOf(ctx context.Context, p string) error {
+	if err := m.writeBack(ctx); err != nil && m.mirror.plain.Behind(path.Clean(p)) {
+		return err
+	}
+	return nil
+}
+
 func (m *Mediator) nameChanged(dir *file, name string) {
 	if m.mirror.names == nil {
 		m.mirror.names = map[entryName]struct{}{}

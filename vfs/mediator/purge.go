@@ -37,7 +37,7 @@ func (m *Mediator) Purge(ctx context.Context, req api.PurgeRequest) (result api.
 		return result, err
 	}
 	// A file that has no trash is still in the store until this is done.
-	if err := errors.Join(m.writeBack(ctx), m.reclaim()); err != nil {
+	if err := errors.Join(m.writeBackOf(ctx, r.name), m.reclaim()); err != nil {
 		return result, err
 	}
 	if !r.found && result.Copies+result.Episodes == 0 {

@@ -2,7 +2,6 @@ package mediator
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"sort"
@@ -27,10 +26,8 @@ func (m *Mediator) repair(ctx context.Context, found []damage) ([]api.Problem, e
 				tried[d.path] = how
 			}
 		}
-		// Writing back renews the mirror's records. It fails for the files that are still damaged.
-		if err := m.writeBack(ctx); err != nil && !errors.Is(err, store.ErrCorrupt) {
-			return nil, err
-		}
+		// Writing back renews the mirror's records. Where it fails, they stay damaged and are reported.
+		_ = m.writeBack(ctx)
 		_, left, err := m.inspect(ctx)
 		if err != nil {
 			return nil, err
@@ -160,6 +157,9 @@ func (m *Mediator) versionsOfRuns(history uint64) (runs [][]keyedVersion, err er
 func (m *Mediator) forget(d damage) (how string, err error) {
 	if d.record == (store.RecordID{}) || store.Nodes.Has(d.record) || store.Mirrors.Has(d.record) {
 		return "", nil
+	}
+	if store.Trash.Has(d.record) {
+		return "dropped", m.eraseTrashed(slices.DeleteFunc(m.allTrashed(), func(e *trashed) bool { return e.key != d.record.Key }))
 	}
 	return "dropped", m.transact(func(tx *txn) error {
 		switch {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -93,6 +94,18 @@ func (m *Mirror) WriteBack(ctx context.Context) error {
 		return fmt.Errorf("the plain files in %s are behind the store: %w", m.dir, explain(err))
 	}
 	return nil
+}
+
+// Behind reports whether the last write-back has left a path, or one below it, undone.
+func (m *Mirror) Behind(path string) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for name := range m.pending {
+		if name == path || path == "." || strings.HasPrefix(name, path+"/") {
+			return true
+		}
+	}
+	return !m.known
 }
 
 // Run writes back at intervals until ctx ends.

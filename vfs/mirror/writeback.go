@@ -61,11 +61,11 @@ func (p *pass) run(ctx context.Context, cautious bool) error {
 			failed = append(failed, s.err)
 		}
 	}
-	if len(failed) > 0 {
+	if err = p.expireParked(func(name string) bool { return p.steps[name] != nil }); len(failed) > 0 {
 		return summarize(failed)
 	}
 	clear(p.vacated)
-	return p.expireParked(func(name string) bool { return p.steps[name] != nil })
+	return err
 }
 
 // errHeldBack marks a step that waits for another, which has failed.
