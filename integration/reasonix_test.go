@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -199,6 +200,43 @@ func TestReasonixResumesARolledBackSession(t *testing.T) {
 	require.Equal(t, agents.Request{"user: regretted", "assistant: re: regretted", "user: after all"}, rx.Provider.Last()[2:])
 }
 
+func TestReasonixResumesARolledBackEventLog(t *testing.T) {
+	t.Parallel()
+	for _, format := range reasonixFormats[:2] {
+		t.Run(format.name, func(t *testing.T) {
+			m := harness.Mounted(t)
+			rx := agents.NewReasonix(t, m.Dir)
+			session, resume := format.start(t, m.Dir, rx)
+			good := newestRevision(t, m, m.Path(session))
+			m.Actor().Append(session, foreignTurn)
+			m.MustRun("recover", m.Path(session), "--continue")
+
+			m.MustRun("restore", m.Path(session)+"@"+good)
+			require.NotContains(t, m.Read(session), "foreign")
+			rx.Say("instead", resume...)
+			require.Equal(t, agents.Request{"user: first", "assistant: re: first", "user: instead"}, rx.Provider.Last())
+		})
+	}
+}
+
+func TestReasonixHoldingASessionStopsARollback(t *testing.T) {
+	t.Parallel()
+	m := harness.Mounted(t)
+	rx := agents.NewReasonix(t, m.Dir)
+	rx.Say("first")
+	session := m.Path(rx.Session())
+	good := newestRevision(t, m, session)
+	holder := hold(t, rx, "--continue")
+	refused := m.Run("restore", session+"@"+good)
+	require.Equal(t, 1, refused.Code)
+	require.Contains(t, refused.Stderr, fmt.Sprintf("reasonix (pid %d)", holder.Process.Pid))
+
+	kill(t, holder)
+	require.Contains(t, m.MustRun("show", session), "HOLD")
+	m.MustRun("restore", session+"@"+good)
+	require.NotContains(t, m.MustRun("show", session), "HOLD")
+}
+
 func newestRevision(t *testing.T, m *harness.Mount, path string) string {
 	t.Helper()
 	return strings.TrimSpace(m.Shell(`jq '[.. | .revision? | numbers] | max' <<<"$1"`, m.MustRun("log", "--json", path)))
@@ -264,4 +302,21 @@ func requireInHistory(t *testing.T, m *harness.Mount, name, content string) {
 		}
 	}
 	t.Fatalf("no revision of %s holds the damaged version", name)
+}
+
+func TestMountingOnlySessionsSaysWhatItMisses(t *testing.T) {
+	t.Parallel()
+	m := harness.NewMount(t)
+	rx := agents.NewReasonix(t, m.Dir)
+	rx.Say("first")
+	session, sessions := rx.Session(), m.Path("sessions")
+	t.Cleanup(func() { _ = syscall.Unmount(sessions, syscall.MNT_DETACH) }) // if the test fails in between
+	partial := m.Run(sessions)
+	m.MustRun("unmount", sessions)
+	require.Contains(t, partial.Stderr, m.Path(filepath.Dir(session)))
+	require.Contains(t, partial.Stderr, "reasonix-mount "+m.Root+"\n")
+
+	m.Env = append(m.Env, "REASONIX_STATE_HOME="+m.Root)
+	require.Empty(t, m.Run().Stderr)
+	require.Contains(t, m.Read(".mount/sessions/"+session+".jsonl"), "re: first")
 }

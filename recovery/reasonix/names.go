@@ -131,9 +131,6 @@ func EventLogOf(transcript string) string { return sidecar(transcript, eventLogE
 // MetaOf returns the name of the sidecar that says where a transcript came from.
 func MetaOf(transcript string) string { return sidecar(transcript, metaExt) }
 
-// LockOf returns the file that Reasonix locks for the length of one save.
-func LockOf(transcript string) string { return sidecar(transcript, lockExt) }
-
 // LeaseOf returns the file that Reasonix keeps locked while it has the session open.
 func LeaseOf(session string) string {
 	if isTranscript(session) {
@@ -142,10 +139,11 @@ func LeaseOf(session string) string {
 	return path.Join(path.Dir(session), "."+path.Base(session)+".ownership.lock")
 }
 
-// LocksOf returns the files to flock, in order, before changing a session.
+// LocksOf returns the files to flock, in order, before changing a session: the
+// lease, and the one that Reasonix locks to write.
 func LocksOf(session string) []string {
 	if isTranscript(session) {
-		return []string{LeaseOf(session), LockOf(session)}
+		return []string{LeaseOf(session), sidecar(session, lockExt)}
 	}
 	return []string{LeaseOf(session), path.Join(session, "writer.lock")}
 }

@@ -2,14 +2,10 @@ package reasonix
 
 import (
 	"bufio"
-	"encoding/json"
 	"fmt"
 	"io"
 	"io/fs"
-	"path"
 	"slices"
-	"strings"
-	"time"
 )
 
 // Plan is a change to a session, to be made all at once.
@@ -81,14 +77,14 @@ func PlanMessages(fsys fs.FS, session string, lines [][]byte) (Plan, error) {
 			return Plan{}, err
 		}
 	}
-	imported, ok := importOf(fsys, session)
-	if !ok {
-		if s.Format == Bare {
-			return Plan{}, ErrNoLog
-		}
-		return plan, nil
+	added := slices.DeleteFunc(want[keep:], func(text []byte) bool { return own[digestOf(text)] })
+	if err := plan.extendImport(fsys, session, s, added); err != nil {
+		return Plan{}, err
 	}
-	return plan, plan.extend(fsys, imported, slices.DeleteFunc(want[keep:], func(text []byte) bool { return own[digestOf(text)] }))
+	if plan.Locks == nil {
+		return Plan{}, ErrNoLog
+	}
+	return plan, nil
 }
 
 func (p *Plan) edit(fsys fs.FS, session string, e *editor, lines [][]byte) error {
@@ -104,47 +100,6 @@ func (p *Plan) edit(fsys fs.FS, session string, e *editor, lines [][]byte) error
 	}
 	p.change(fsys, session, changes...)
 	return nil
-}
-
-// extend adds to an import the lines that it did not take in.
-func (p *Plan) extend(fsys fs.FS, imported string, lines [][]byte) error {
-	s, err := Read(fsys, imported)
-	if err != nil {
-		return err
-	}
-	defer s.Close()
-	lines = slices.DeleteFunc(lines, func(text []byte) bool {
-		m, ok := native(text)
-		return ok && m.ID != "" && s.log.knows(m.ID)
-	})
-	return p.edit(fsys, imported, s.editor(s.Len(), nil), lines)
-}
-
-// importOf returns the sessions-v4 session that Reasonix last made of a transcript.
-func importOf(fsys fs.FS, transcript string) (session string, ok bool) {
-	var latest time.Time
-	for _, pattern := range []string{".", framesRoot, "projects/*/" + framesRoot} {
-		maps, _ := fs.Glob(fsys, path.Join(pattern, "migration-map.json")) // fails only for a bad pattern
-		for _, name := range maps {
-			var imports struct {
-				Entries []struct {
-					Source string    `json:"sourcePath"` // absolute
-					Target string    `json:"targetId"`
-					At     time.Time `json:"createdAt"`
-				} `json:"entries"`
-			}
-			if data, err := readSmall(fsys, name, maxRecord); err != nil || json.Unmarshal(data, &imports) != nil {
-				continue // Reasonix cannot follow it either
-			}
-			for _, entry := range imports.Entries {
-				target := path.Join(path.Dir(name), entry.Target)
-				if strings.HasSuffix(entry.Source, "/"+transcript) && entry.At.After(latest) && exists(fsys, LogOf(target)) {
-					session, latest = target, entry.At
-				}
-			}
-		}
-	}
-	return session, session != ""
 }
 
 // PlanRestore gives a session an earlier revision of its log, whether or not it

@@ -114,6 +114,11 @@ func TestNewMessagesReachTheLatestImport(t *testing.T) {
 		{"sourcePath":"/state/sessions/one.jsonl","targetId":"id","createdAt":"2026-02-01T00:00:00Z"},
 		{"sourcePath":"/state/sessions/one.jsonl","targetId":"old","createdAt":"2026-01-01T00:00:00Z"}]}`))
 	before := contents(t, files, four)
+	become(t, files, one, 3, said("user", "for another session"))
+	assert.Equal(t, before, contents(t, files, four), "the import of another file with that name")
+
+	become(t, files, four, 0, said("user", "你好 <&>"))
+	before = contents(t, files, four)
 	plan := become(t, files, one, 3, said("user", "foreign"))
 	assert.Equal(t, append(before, "foreign"), contents(t, files, four))
 	assert.Equal(t, append(LocksOf(one), LocksOf(four)...), plan.Locks)

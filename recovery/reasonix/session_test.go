@@ -51,7 +51,7 @@ func TestFramesGiveTheWholeHistory(t *testing.T) {
 
 func TestOnlyWholeCommitsCount(t *testing.T) {
 	first, second := commitOf(t, 1, 1, "", "a"), commitOf(t, 1, 2, "", "b", "c")
-	for cut := range len(second) {
+	for cut := range second {
 		assert.Equal(t, []string{"a"}, contents(t, frameFiles(first, second[:cut]), four))
 	}
 }
