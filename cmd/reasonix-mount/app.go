@@ -80,7 +80,7 @@ func (a *app) withFile(cmd *cobra.Command, arg string, run action) error {
 }
 
 func (a *app) locate(arg string) (err error) {
-	if a.typed, err = orStateRoot(arg); err != nil {
+	if a.typed, err = orMounted(arg); err != nil {
 		return err
 	}
 	a.target, err = daemon.Locate(a.typed, a.store)
@@ -132,6 +132,15 @@ func orStateRoot(arg string) (string, error) {
 		return arg, nil
 	}
 	return reasonix.StateRoot()
+}
+
+// orMounted is orStateRoot for a user who may have mounted only a part of it.
+func orMounted(arg string) (string, error) {
+	dir, err := orStateRoot(arg)
+	if arg != "" || err != nil {
+		return dir, err
+	}
+	return daemon.MountInsteadOf(dir)
 }
 
 // first returns the optional argument of a command, or "".

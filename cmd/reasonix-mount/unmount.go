@@ -18,7 +18,7 @@ the mount, this fails and names the process.`,
 		Args:              takes(0, 1),
 		ValidArgsFunction: completeDirectory,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			dir, err := orStateRoot(first(args))
+			dir, err := orMounted(first(args))
 			if err != nil {
 				return err
 			}

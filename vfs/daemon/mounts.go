@@ -66,6 +66,20 @@ func mountOver(path string) (*mount, error) {
 	return nil, err
 }
 
+// MountInsteadOf returns the user's mount below dir if there is just one, and otherwise dir.
+func MountInsteadOf(dir string) (string, error) {
+	dir, err := Resolve(dir)
+	if err != nil {
+		return "", err
+	}
+	all, err := mounts()
+	all = slices.DeleteFunc(all, func(m mount) bool { return !m.own || !within(dir, m.Dir) })
+	if len(all) == 1 {
+		return all[0].Dir, nil
+	}
+	return dir, err
+}
+
 // dead reports whether the mount's daemon has gone. The kernel answers stat
 // from its cache, but passes every statfs on.
 func (m mount) dead() bool {
