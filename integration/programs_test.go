@@ -53,8 +53,8 @@ func TestGit(t *testing.T) {
 		done
 		git checkout -q HEAD~15; git diff --exit-code
 		git checkout -q main; git diff --exit-code
-		# Going back replaced the log unread, as cp would, which leaves a copy.
-		cmp log.jsonl log-recovery-*.jsonl; rm log-recovery-*.jsonl
+		# Where git replaced the log without reading it, that was a blind save.
+		for copy in $(git ls-files --others 'log-recovery-*'); do cmp log.jsonl "$copy"; rm "$copy"; done
 		git gc -q --aggressive --prune=now
 		git clone -q . ../clone`)
 	const verify = `for repo in repo clone; do

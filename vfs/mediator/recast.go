@@ -22,6 +22,8 @@ func (tx *txn) recast(f *file, shown store.Snapshot, caller *process) {
 	if f == nil || f.removed() {
 		return
 	}
+	// A save over one of its names has taken its history, which the others still need.
+	tx.ensureHistory(f, caller.version(store.HowRename))
 	merged := tx.m.kindOf(f).merged()
 	for _, fc := range f.faces {
 		if merged && fc.nameCached && (len(f.Links) > 1 || len(tx.m.working(f)) > 0) {
