@@ -2,6 +2,7 @@ package recovery
 
 import (
 	"slices"
+	"time"
 
 	"reasonix-mount/store"
 )
@@ -126,8 +127,22 @@ func (d *draft) writeOwn(e *store.Episode, own store.Copy, content store.Content
 	} else if own.File == content {
 		return own.Name
 	}
-	d.Steps = append(d.Steps, Step{Op: Write, Name: own.Name, Was: own.File, Content: content})
+	d.Steps = append(d.Steps, Step{Op: Write, Name: own.Name, Was: own.File, Content: content, Modified: d.ownTime(e, own)})
 	own.File, own.Messages, own.Since = content, content, d.now
 	d.put(own)
 	return own.Name
+}
+
+// ownTime dates the mount's copy. Agents resume the newest file, and that must
+// stay the session, unless a client's copy that is folded here was newer.
+func (d *draft) ownTime(e *store.Episode, own store.Copy) (newest time.Time) {
+	if source, ok := d.stat(d.Family.Source.Name); ok {
+		newest = source.Modified.Add(-time.Second)
+	}
+	for _, name := range append([]string{own.Name}, e.Copies...) {
+		if file, _ := d.stat(name); file.Modified.After(newest) {
+			newest = file.Modified
+		}
+	}
+	return newest
 }

@@ -96,6 +96,8 @@ type Step struct {
 	Was store.Content
 	// Content is what Write and Bury put there.
 	Content store.Content
+	// Modified is the time that Write gives the file; zero is now.
+	Modified time.Time
 }
 
 // Expects reports whether the step depends on what it finds.

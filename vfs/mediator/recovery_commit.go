@@ -2,12 +2,14 @@ package mediator
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io/fs"
 	"log/slog"
 	"path"
 	"slices"
 	"syscall"
+	"time"
 
 	"reasonix-mount/conflict"
 	"reasonix-mount/recovery"
@@ -94,7 +96,7 @@ func (tx *txn) prepareSteps(dir *file, planned []recovery.Step) ([]step, error) 
 		}
 		if s.Op == recovery.Write && s.file != nil {
 			var err error
-			sub := submission{content: s.Content, how: store.HowRecovery, base: new(s.file.Snapshot())}
+			sub := submission{content: s.Content, how: store.HowRecovery, mtime: s.mtime(), base: new(s.file.Snapshot())}
 			if steps[i].save, err = tx.planSave(s.file, sub); err != nil {
 				return nil, err
 			}
@@ -102,6 +104,8 @@ func (tx *txn) prepareSteps(dir *file, planned []recovery.Step) ([]step, error) 
 	}
 	return steps, nil
 }
+
+func (s step) mtime() int64 { return cmp.Or(s.Modified, time.Now()).UnixNano() }
 
 func filesOf(steps []step) (files []*file) {
 	for _, s := range steps {
@@ -126,7 +130,7 @@ func (tx *txn) applyStep(dir *file, source string, s step) {
 	case s.Op == recovery.Bury:
 		tx.discard(dir, s.Name, nodeBeside(dir, source, s.Content))
 	case s.Op == recovery.Write && f == nil:
-		tx.create(dir, s.Name, nodeBeside(dir, source, s.Content))
+		tx.create(dir, s.Name, nodeBeside(dir, source, s.Content)).Mtime = s.mtime()
 	case f == nil:
 	case s.Op == recovery.Write:
 		tx.applySave(f, s.save, nil)

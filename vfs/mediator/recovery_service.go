@@ -6,7 +6,6 @@ import (
 	"path"
 	"strings"
 
-	"reasonix-mount/conflict"
 	"reasonix-mount/recovery"
 	"reasonix-mount/recovery/reasonix"
 	"reasonix-mount/store"
@@ -151,10 +150,10 @@ func (m *Mediator) decide(req api.Decision, by func(*recovery.Ledger, recovery.D
 	}
 	outcome := api.Outcome{Decision: req, Session: done.Session, Trashed: done.Trashed, Opened: done.Opened}
 	if done.After != done.Before {
+		var changes api.List[api.Change]
 		// The decision stands even if it is too large to show.
-		before, _ := m.lines(done.Before)
-		after, _ := m.lines(done.After)
-		outcome.Added, outcome.Removed = len(conflict.Missing(before, after)), len(conflict.Missing(after, before))
+		changes, outcome.Added, outcome.Removed, _ = m.changes(done.Session, done.Before, done.After, api.Page{Limit: api.MaxChanges})
+		outcome.Changes = changes.Items
 	}
 	return outcome, nil
 }

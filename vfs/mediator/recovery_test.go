@@ -144,3 +144,18 @@ func TestCopiesOfOtherKindsFindTheirSourceByName(t *testing.T) {
 		require.Equal(t, []string{"orphan-recovery-0000000000000001.json"}, r.copies())
 	})
 }
+
+func TestTheMountsCopyIsNewerThanItsSourceOnlyForAClientsSake(t *testing.T) {
+	withCopyRig(t, func(t *testing.T, r *copyRig, start string) {
+		lead := func() time.Duration {
+			r.pass(100 * time.Millisecond)
+			return time.Duration(r.resolve(r.copies()[0]).Mtime - r.resolve("s.jsonl").Mtime)
+		}
+		for _, topic := range []string{"one", "two"} {
+			r.write("s.jsonl", turnAbout(topic))
+			require.Negative(t, lead())
+		}
+		r.write(copyNumber("s", 1), start+turnAbout("went on"))
+		require.Equal(t, 100*time.Millisecond, lead())
+	})
+}
