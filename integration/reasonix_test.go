@@ -87,7 +87,7 @@ func TestReasonixBehavesAsOnAnOrdinaryDirectory(t *testing.T) {
 				outcomes = append(outcomes, withoutToolOutput(rx.Provider.Requests()))
 			}
 			require.Equal(t, outcomes[0], outcomes[1])
-			require.Empty(t, m.Shell(`find . -name '*-recovery-*'`))
+			require.Empty(t, m.Shell(`find . -name '*-recovery-*'; find .mount/trash -type f`))
 			require.Empty(t, m.List(".mount/recovery"))
 		})
 	}

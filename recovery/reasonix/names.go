@@ -20,6 +20,7 @@ const (
 	stateDir     = ".reasonix"
 	sessionsDir  = "sessions"
 	framesRoot   = "sessions-v4"
+	stagedExt    = ".staged"
 	framesName   = "events.frames"
 	manifestName = "manifest.json"
 	contentDir   = ".content-v1"
@@ -157,9 +158,10 @@ func IsLock(p string) bool {
 // MarksDeletion reports whether p tells Reasonix to delete the session beside it.
 func MarksDeletion(p string) bool { return strings.HasSuffix(p, ".cleanup-pending.json") }
 
-// IsCache reports whether Reasonix builds the file at p again when it is missing.
+// IsCache reports whether Reasonix builds the file at p again when it is missing,
+// or needs it only while it appends to a log.
 func IsCache(p string) bool {
-	if strings.HasSuffix(p, eventIndexExt) || strings.HasSuffix(p, pageIndexExt) {
+	if _, ok := cutAnySuffix(p, []string{eventIndexExt, pageIndexExt, stagedExt}); ok {
 		return true
 	}
 	for name := range strings.SplitSeq(p, "/") {
