@@ -63,6 +63,7 @@ func NewMount(t testing.TB) *Mount {
 		"XDG_STATE_HOME=" + filepath.Join(m.Home, ".local/state"),
 		"XDG_CACHE_HOME=" + filepath.Join(m.Home, ".cache"),
 		"XDG_RUNTIME_DIR=" + filepath.Join(m.Home, "run"),
+		"REASONIX_HOME=",
 		"REASONIX_STATE_HOME=",
 		"PATH=" + filepath.Dir(program) + ":" + os.Getenv("PATH"),
 		"GORACE=atexit_sleep_ms=0 log_path=" + filepath.Join(m.Home, "race"),

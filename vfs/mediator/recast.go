@@ -29,6 +29,9 @@ func (tx *txn) recast(f *file, shown store.Snapshot, caller *process) {
 		if merged && fc.nameCached && (len(f.Links) > 1 || len(tx.m.working(f)) > 0) {
 			tx.forgetNames(fc) // or its users would not ask which face is theirs
 		}
+		if merged && fc.role != rolePlain {
+			fc.adoptLineage()
+		}
 		switch {
 		case merged && fc.role == rolePlain:
 			tx.castMerged(fc, shown)
@@ -37,6 +40,18 @@ func (tx *txn) recast(f *file, shown store.Snapshot, caller *process) {
 		case !merged && fc.role != rolePlain:
 			tx.castPlain(fc, caller)
 		}
+	}
+}
+
+// adoptLineage brings a face that shows its file's bytes into the file's history,
+// which may be another than before, and give the same lines other identities.
+func (fc *face) adoptLineage() {
+	current := fc.file.Snapshot()
+	if fc.shown.Content == current.Content {
+		fc.shown, fc.follows = current, true
+	}
+	if e := fc.edit; e != nil && e.startedFrom != nil && e.startedFrom.Content == current.Content {
+		e.startedFrom = &current
 	}
 }
 

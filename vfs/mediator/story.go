@@ -122,6 +122,11 @@ func (tx *txn) setContent(f *file, next revision, source *face) {
 func (tx *txn) passHistory(from, heir *file, by *process) {
 	s := tx.m.story(from)
 	heir.Content, heir.History = from.Content, from.History
+	for _, fc := range heir.faces {
+		if fc.role == roleReading {
+			fc.follows = false // what the save adds to from's content, they have already
+		}
+	}
 	from.History, from.replacedIn, from.formerHistory = store.History{}, s, s.id
 	s.file = heir
 	for _, fc := range s.working {
