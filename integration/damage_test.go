@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -52,10 +53,6 @@ func flipStored(t *testing.T, m *harness.Mount, text string) {
 	require.True(t, flipped, "the text is not in the store")
 }
 
-// padStore stores something after what a test will damage. A damaged block also
-// hides the first chunk of the next, and a table's last block is needed to open it.
-func padStore(m *harness.Mount) { m.Write("padding", noise(9, 100<<10)) }
-
 func requireCheckFinds(t *testing.T, m *harness.Mount, name string) {
 	t.Helper()
 	result := m.Run("check", m.Root)
@@ -72,7 +69,6 @@ func TestDamagedContentComesBackFromThePlainFile(t *testing.T) {
 			text := noise(1, 20<<10) + noise(2, 20<<10) + noise(3, 20<<10)
 			m := harness.Mounted(t)
 			m.Write(name, text)
-			padStore(m)
 			m.Unmount()
 			flipStored(t, m, text)
 
@@ -104,7 +100,6 @@ func TestDamagedVersionThatWasNeverWrittenBack(t *testing.T) {
 	m.Write("s.jsonl", newer)
 	m.Write("plain.bin", lost)
 	m.Write("s.jsonl", lost)
-	padStore(m)
 	// A full disk lets the store close cleanly with the plain files behind.
 	free := disk.Fill(0)
 	require.Equal(t, 1, m.Run("unmount", m.Root).Code)
@@ -124,11 +119,9 @@ func TestDamagedOldVersionAndTrashAreDropped(t *testing.T) {
 	first, second, deleted := noise(1, 40<<10), noise(2, 40<<10), noise(3, 40<<10)
 	m := harness.Mounted(t)
 	m.Write("s.jsonl", first)
-	padStore(m)
 	m.Write("s.jsonl", second)
 	m.Write("deleted.jsonl", deleted)
 	m.Shell("rm deleted.jsonl")
-	m.Write("last", noise(8, 100<<10))
 	m.Unmount()
 	flipStored(t, m, first)
 	flipStored(t, m, deleted)
@@ -154,6 +147,26 @@ func TestLostTableOfChunksCostsNoHistoryThatThePlainFilesHold(t *testing.T) {
 	m.Start()
 	assert.Equal(t, first+second, m.Read("s.jsonl"))
 	assert.Equal(t, first, m.Read(".mount/history/s.jsonl/1"))
+}
+
+func TestRecordsDamagedWhileMountedCostNoPlainFile(t *testing.T) {
+	t.Parallel()
+	m := harness.NewMount(t)
+	m.Shell(`for i in {1000..1999}; do echo $i > file-$i; done`)
+	m.Start()
+	m.Remount()
+	// The last mention of a name is its node, which sorts after the mirror's record.
+	for _, name := range filesOfStore(t, m) {
+		if at := strings.LastIndex(m.Read(name), "file-1500"); at >= 0 {
+			m.Shell(`printf X | dd of="$1" bs=1 seek="$2" conv=notrunc status=none`, name, fmt.Sprint(at))
+		}
+	}
+	m.Shell("touch file-1000 file-1999")
+	want := inventory(m.Dir)
+	m.Unmount()
+	require.Equal(t, 1, m.Run("check", m.Root).Code)
+	m.MustRun("check", m.Root, "--repair")
+	require.Equal(t, want, inventory(m.Dir))
 }
 
 func TestDamageAnywhereInTheStoreNeverGivesWrongBytes(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/dgraph-io/badger/v4"
 	"github.com/dgraph-io/badger/v4/options"
+	"github.com/dgraph-io/badger/v4/table"
 )
 
 // database is one Badger instance. The store has two, because records are few
@@ -49,7 +50,7 @@ func (d *database) open() (err error) {
 	if err := removeEmptyLogs(d.options.Dir); err != nil {
 		return err
 	}
-	broken, err := brokenTables(d.options.Dir)
+	broken, err := brokenTables(d.options.Dir, func(*table.Table) error { return nil })
 	if err != nil {
 		return err
 	}
@@ -104,7 +105,18 @@ func (d *database) get(key []byte) (value []byte, err error) {
 	if err != nil {
 		return nil, err
 	}
+	if item.UserMeta() != parity(key) {
+		return nil, corruptf("key %x holds the value of another", key)
+	}
 	return item.ValueCopy([]byte{})
+}
+
+// parity is stored with each value, so that a damaged key cannot pass for another.
+func parity(key []byte) (sum byte) {
+	for _, b := range key {
+		sum ^= b
+	}
+	return sum
 }
 
 type pair struct {
@@ -142,10 +154,10 @@ func (d *database) write(changes []pair) error {
 	defer batch.Cancel()
 	for _, change := range changes {
 		var err error
-		if change.value == nil {
-			err = batch.Delete([]byte(change.key))
+		if key := []byte(change.key); change.value == nil {
+			err = batch.Delete(key)
 		} else {
-			err = batch.Set([]byte(change.key), change.value)
+			err = batch.SetEntry(badger.NewEntry(key, change.value).WithMeta(parity(key)))
 		}
 		if err != nil {
 			return err

@@ -115,7 +115,9 @@ func (s *Store) open() error {
 	if s.records, err = openDatabase(filepath.Join(dir, recordsDir), options.OnTableAndBlockRead, 4<<10); err != nil {
 		return err
 	}
-	if s.chunks, err = openDatabase(filepath.Join(dir, chunksDir), options.OnBlockRead, 8<<10); err != nil {
+	// Chunks carry their own checksums. With Badger's, a compaction that met one
+	// bad block would silently drop the rest of its table.
+	if s.chunks, err = openDatabase(filepath.Join(dir, chunksDir), options.NoVerification, 8<<10); err != nil {
 		return err
 	}
 	if !exists {

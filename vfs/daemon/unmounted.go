@@ -27,14 +27,13 @@ type unmounted struct {
 func openUnmounted(ctx context.Context, place Place, options Options) (*unmounted, error) {
 	u := &unmounted{dir: place.Dir}
 	info := api.Daemon{Dir: place.Dir, Store: place.Store, Version: options.Version}
-	e, err := openEngine(ctx, info, options)
-	if options.Repair && errors.Is(err, store.ErrCorrupt) {
-		// If this fails too, the store is set aside.
-		if dropped, _ := store.DropBrokenTables(place.Store); dropped > 0 {
-			u.setAside = []api.Problem{{Detail: fmt.Sprintf("%v; what it held was dropped", err), Repaired: true}}
-			e, err = openEngine(ctx, info, options)
+	if options.Repair {
+		// Whatever makes this fail makes opening fail too, and is dealt with there.
+		if mended, _ := store.MendTables(place.Store); mended > 0 {
+			u.setAside = []api.Problem{{Detail: fmt.Sprintf("%d of its files were unreadable, and were rewritten with what is left", mended), Repaired: true}}
 		}
 	}
+	e, err := openEngine(ctx, info, options)
 	if options.Repair && errors.Is(err, store.ErrCorrupt) {
 		aside, asideErr := store.SetAside(place.Store)
 		if asideErr != nil {

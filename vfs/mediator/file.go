@@ -19,6 +19,7 @@ type file struct {
 	// would carry its cached name along, and with it the size before the merge.
 	temporary   bool
 	touched     bool
+	stored      bool // counted in Mediator.storedNodes
 	faces       []*face
 	edit        *edit // the one that all handles share, while it is plain
 	locks       []lock

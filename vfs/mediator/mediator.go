@@ -46,15 +46,16 @@ type Mediator struct {
 	// A directory changes with its entries.
 	changed map[*file]struct{}
 	// commits counts the txns that changed a file.
-	commits   uint64
-	edited    map[*file]struct{} // plain files with an edit
-	stories   map[uint64]*story  // by history
-	vacancies map[entryName]*vacancy
-	redirects map[int]redirect // by thread
-	processes map[proc.ID]*process
-	threads   map[int]knownThread
-	users     [2]int // see holdContent
-	era       int
+	commits     uint64
+	storedNodes uint64             // see nodeCounter
+	edited      map[*file]struct{} // plain files with an edit
+	stories     map[uint64]*story  // by history
+	vacancies   map[entryName]*vacancy
+	redirects   map[int]redirect // by thread
+	processes   map[proc.ID]*process
+	threads     map[int]knownThread
+	users       [2]int // see holdContent
+	era         int
 
 	lastNumber, reservedNumber uint64 // for inodes and histories
 	lastStamp                  uint64 // for faces, handles, views and directory entries
@@ -103,6 +104,9 @@ func (tx *txn) loadTree() error {
 		return nil
 	})
 	if err != nil {
+		return err
+	}
+	if err := m.verifyNodeCount(all); err != nil {
 		return err
 	}
 	if m.reservedNumber, _, err = store.Counters.Get(m.store, numberCounter); err != nil {

@@ -70,14 +70,19 @@ func (tx *txn) touch(f *file) {
 // in which memory did.
 func (tx *txn) commit() {
 	m := tx.m
+	wereStored := m.storedNodes
 	for _, f := range tx.touched {
 		f.touched = false
+		m.countNode(f)
 		m.changed[f] = struct{}{}
 		if f.removed() {
 			store.Nodes.Delete(&tx.records, store.KeyOf(f.inode))
 		} else {
 			store.Nodes.Put(&tx.records, store.KeyOf(f.inode), &f.Node)
 		}
+	}
+	if m.storedNodes != wereStored {
+		store.Counters.Put(&tx.records, nodeCounter, &m.storedNodes)
 	}
 	if len(tx.touched) > 0 {
 		m.commits++
