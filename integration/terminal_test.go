@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -122,6 +123,19 @@ func TestPromptCanBeLeftOrOvertaken(t *testing.T) {
 	term.answer("", "c\n")
 	require.Contains(t, term.finish(0), "closed meanwhile")
 	require.Equal(t, transcript.Turn("start"), m.Read("a.jsonl"))
+}
+
+func TestProgressShowsOnATerminalAndIsErased(t *testing.T) {
+	t.Parallel()
+	m := harness.Mounted(t)
+	m.Unmount()
+	holder := m.Actor()
+	holder.Open(m.Store(), os.O_RDONLY).Flock(syscall.LOCK_EX)
+
+	term := onTerminal(t, m.CLI(m.Root))
+	term.answer("Waiting for the store", "")
+	holder.Exit()
+	require.Regexp(t, `\r +\rMounted `, term.finish(0))
 }
 
 func TestTerminalGetsColourButNoEscapesFromFiles(t *testing.T) {

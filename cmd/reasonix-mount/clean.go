@@ -23,11 +23,20 @@ name the others. What is removed goes to the trash.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return a.withService(cmd, first(args), func(ctx context.Context, svc api.Service, path string) error {
 				req.Path = path
+				before, err := svc.Status(ctx, api.None{})
+				if err != nil {
+					return err
+				}
 				result, err := svc.Clean(ctx, req)
 				if err != nil {
 					return err
 				}
-				return a.print(result, func() { a.printClean(req, result) })
+				return a.print(result, func() {
+					if path == "" && before.FoldedCopies > 0 {
+						a.out.Linef("Found %s; the listed ones hold all their messages.", display.Count(before.FoldedCopies, "folded copy"))
+					}
+					a.printClean(req, result)
+				})
 			})
 		},
 	}

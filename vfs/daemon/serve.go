@@ -1,13 +1,16 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"os"
+	"os/signal"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	systemd "github.com/coreos/go-systemd/v22/daemon"
@@ -107,8 +110,8 @@ func Serve(ctx context.Context, place Place, options Options, ready func(api.Sta
 func (d *daemon) mount(ctx context.Context, e *engine, options Options) (api.Status, error) {
 	status, _ := d.Status(ctx, api.None{}) // only for the greeting, which must not block a mount
 	status.Dir = d.place.Dir
-	// Taking in can be long, and a writer may have started meanwhile.
-	err := refuseWriters(d.place.Dir)
+	// Taking in can be long, and a mount or a writer may have come meanwhile.
+	err := cmp.Or(vacate(d.place.Dir), refuseWriters(d.place.Dir))
 	if err != nil {
 		return status, err
 	}
@@ -120,6 +123,8 @@ func (d *daemon) mount(ctx context.Context, e *engine, options Options) (api.Sta
 }
 
 func prepare(dir string, options Options) error {
+	// Whoever reads the log may go away; the mount must not.
+	signal.Ignore(syscall.SIGPIPE)
 	// A working directory under the mount would keep it busy.
 	if err := os.Chdir("/"); err != nil {
 		return err

@@ -28,6 +28,9 @@ func Use(ctx context.Context, place Place, options Options, run func(api.Service
 	}
 	service, err := openUnmounted(ctx, place, options)
 	if err != nil {
+		if live, _ := place.Mounted(); live { // a daemon was starting, and had the store
+			return run(socket.Client{StoreDir: place.Store})
+		}
 		return adviseRepair(err, place.Dir)
 	}
 	return joinDistinct(run(service), service.close(ctx))
