@@ -82,6 +82,7 @@ func (tx *txn) editThrough(h *handle, writer *process) *edit {
 		e = &edit{started: now, how: store.HowRewrite, unpublished: unpublished{stamp: m.newStamp()}}
 		if fc.role == rolePlain {
 			fc.file.edit, m.edited[fc.file] = e, struct{}{}
+			m.keepVacant(fc.file, writer)
 		} else {
 			fc.edit, base, e.startedFrom = e, fc.shown.Content, new(fc.shown)
 		}

@@ -157,7 +157,7 @@ func (m *Mediator) ownFace(f *file, p *process) *face {
 
 func ownReadingFace(f *file, p *process) *face {
 	i := slices.IndexFunc(f.faces, func(fc *face) bool {
-		return fc.role == roleReading && !fc.retired && fc.reserved == 0 && len(fc.handles) > 0 &&
+		return fc.role == roleReading && (!fc.retired || fc.shown == f.Snapshot()) && fc.reserved == 0 && len(fc.handles) > 0 &&
 			!fc.has(func(h *handle) bool { return h.opener != p })
 	})
 	if i < 0 {

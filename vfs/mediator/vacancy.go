@@ -1,6 +1,7 @@
 package mediator
 
 import (
+	"maps"
 	"time"
 
 	"reasonix-mount/store"
@@ -21,6 +22,14 @@ type vacancy struct {
 func (tx *txn) vacate(at entryName, f *file, by *process) {
 	if f.History.ID != 0 && by.known() && len(f.Links) == 1 {
 		tx.m.vacancies[at] = &vacancy{file: f, was: f.Node, by: by, at: time.Now()}
+	}
+}
+
+// keepVacant notes that a process changes a file that it has renamed away. That
+// is no backup made for a save, so a new file under the old name starts afresh.
+func (m *Mediator) keepVacant(f *file, by *process) {
+	if f.History.ID != 0 {
+		maps.DeleteFunc(m.vacancies, func(_ entryName, v *vacancy) bool { return v.file == f && v.by == by })
 	}
 }
 
