@@ -49,6 +49,13 @@ func (fs *stateFileSystem) Create(cancel <-chan struct{}, in *fuse.CreateIn, nam
 	return fs.fileSystem.Create(cancel, in, name, out)
 }
 
+func (fs *stateFileSystem) Tmpfile(cancel <-chan struct{}, in *fuse.CreateIn, out *fuse.CreateOut) fuse.Status {
+	if isState(in.NodeId) {
+		return fuse.EPERM
+	}
+	return fs.fileSystem.Tmpfile(cancel, in, out)
+}
+
 func (fs *stateFileSystem) Mknod(cancel <-chan struct{}, in *fuse.MknodIn, name string, out *fuse.EntryOut) fuse.Status {
 	if isState(in.NodeId) {
 		return fuse.EPERM
