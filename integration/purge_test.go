@@ -120,8 +120,20 @@ func TestPurgeErasesAFrameLogWithItsPayloads(t *testing.T) {
 	m.Shell("rm -r sessions-v4")
 	m.MustRun("purge", m.Path("sessions-v4/id"))
 	require.Empty(t, trashOf(m))
-	requireRefused(t, m, "is a directory", "purge", m.Path("sessions"))
+	require.Contains(t, m.Run("purge", m.Path("sessions")).Stderr, "is a directory")
 	requireRefused(t, m, "nothing is kept", "purge", m.Path("sessions-v4/id"))
+}
+
+func TestPurgeLeavesPayloadsThatAnotherSessionNeeds(t *testing.T) {
+	t.Parallel()
+	m := mountWithSamples(t)
+	want := m.MustRun("show", m.Path("sessions-v4/id"))
+	m.Shell("cd sessions-v4; cp -r id fork; rm -r id")
+	m.MustRun("purge", m.Path("sessions-v4/id"))
+	require.Equal(t, want, m.MustRun("show", m.Path("sessions-v4/fork")))
+	m.Shell("rm -r sessions-v4/fork")
+	m.MustRun("purge", m.Path("sessions-v4/fork"))
+	require.Empty(t, m.Shell("find sessions-v4 .mount/trash -type f"))
 }
 
 func TestPurgeNamesWhoKeepsAnOldVersionOpen(t *testing.T) {

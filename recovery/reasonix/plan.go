@@ -2,6 +2,7 @@ package reasonix
 
 import (
 	"bufio"
+	"crypto/sha256"
 	"fmt"
 	"io"
 	"io/fs"
@@ -125,16 +126,24 @@ func PlanRestore(fsys fs.FS, session string, log *io.SectionReader) (Plan, error
 	return plan, nil
 }
 
-// PayloadsOf lists the files outside a sessions-v4 directory that its log names.
+// PayloadsOf lists the files outside a sessions-v4 directory that hold its text:
+// those that its log names, and those that may repeat its large messages.
 // They are shared between sessions, and an undeleted one needs them back.
 func PayloadsOf(fsys fs.FS, session string, log *io.SectionReader) []string {
 	l, err := newFrameLog(fsys, session, log)
 	var names []string
+	add := func(digest string) {
+		if object, index, err := l.content.files(digest); err == nil {
+			names = append(names, object, index)
+		}
+	}
 	for at := int64(0); err == nil; {
 		var f frame
 		if f, err = readFrame(log, at); err == nil && f.Event != nil && f.Event.Object != nil {
-			if object, index, err := l.content.files(f.Event.Object.Digest); err == nil {
-				names = append(names, object, index)
+			add(f.Event.Object.Digest)
+			messages, _ := l.itemsOf(f) // a lost payload has none
+			for _, message := range messages {
+				add(fmt.Sprintf("%x", sha256.Sum256([]byte(message.Raw))))
 			}
 		}
 		at = f.end()

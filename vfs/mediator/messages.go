@@ -102,7 +102,7 @@ func (m *Mediator) indexOf(e edition) (lineIndex, error) {
 			}
 		}
 		if len(spans) > maxMergeLines {
-			return lineIndex{}, api.Errorf(api.ErrInvalid, "%s has over %d lines, too many to show by message; read it from .mount/history", e.path, maxMergeLines)
+			return lineIndex{}, fmt.Errorf("%s has over %d lines, too many to show by message; read it from .mount/history", e.path, maxMergeLines)
 		}
 	}
 	index = lineIndex{e.size, spans}

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"math"
 	"path"
-	"slices"
 	"strings"
 
 	"reasonix-mount/recovery"
@@ -25,6 +24,11 @@ type remains struct {
 	histories map[uint64]store.Content
 	// sources are the places at which recovery may have records of it.
 	sources []store.Place
+}
+
+func (r remains) has(history uint64) bool {
+	_, ok := r.histories[history]
+	return ok
 }
 
 // Purge implements api.History. Text lies in versions, trash, recovery's records,
@@ -61,7 +65,9 @@ func (m *Mediator) letGoOfPast(given string, result *api.PurgeResult) (r remains
 	if err := m.refuseIfRead(r); err != nil {
 		return r, err
 	}
-	r.trashed = append(r.trashed, m.orphanedPayloads(r)...)
+	if err := m.erasePayloads(r); err != nil {
+		return r, err
+	}
 	for _, source := range r.sources {
 		copies, episodes, err := m.recovery.ledger.Purge(source)
 		if result.Copies, result.Episodes = result.Copies+copies, result.Episodes+episodes; err != nil {
@@ -168,32 +174,4 @@ func (m *Mediator) relation(p, name string) (own, copied bool) {
 	const shortestCut = 64
 	source := parsed.Sources()[len(parsed.Sources())-1]
 	return false, len(source) >= shortestCut && strings.HasPrefix(stem, strings.TrimSuffix(source, ".jsonl"))
-}
-
-// orphanedPayloads returns the deleted payloads that only the purged logs name.
-func (m *Mediator) orphanedPayloads(r remains) (orphans []*trashed) {
-	payloadsOf := func(e *trashed) []string {
-		if session, isLog := reasonix.SessionOfLog(e.Path); isLog && !holdsMessages(session) {
-			return m.payloadsOf(session, e.Node.Content)
-		}
-		return nil
-	}
-	named := map[string]bool{}
-	for _, e := range r.trashed {
-		for _, payload := range payloadsOf(e) {
-			named[payload] = true
-		}
-	}
-	if len(named) == 0 {
-		return nil
-	}
-	all := m.allTrashed()
-	for _, e := range all {
-		if !slices.Contains(r.trashed, e) {
-			for _, payload := range payloadsOf(e) {
-				delete(named, payload)
-			}
-		}
-	}
-	return slices.DeleteFunc(all, func(e *trashed) bool { return !named[e.Path] })
 }

@@ -58,13 +58,9 @@ func (m *Mediator) refuseIfRead(r remains) error {
 // that are open on it. A writer that loses its views saves blindly, which loses nothing.
 func (m *Mediator) forgetViews(r remains) error {
 	return m.transact(func(tx *txn) error {
-		purged := func(history uint64) bool {
-			_, ok := r.histories[history]
-			return ok
-		}
-		maps.DeleteFunc(m.vacancies, func(_ entryName, v *vacancy) bool { return purged(v.was.History.ID) })
+		maps.DeleteFunc(m.vacancies, func(_ entryName, v *vacancy) bool { return r.has(v.was.History.ID) })
 		maps.DeleteFunc(m.past.pins, func(p *pin, _ struct{}) bool {
-			return purged(p.node.History.ID) || slices.Contains(r.trashed, p.deleted)
+			return r.has(p.node.History.ID) || slices.Contains(r.trashed, p.deleted)
 		})
 		tx.forgetStories()
 		for history, stays := range r.histories {

@@ -101,7 +101,7 @@ func (m *Mediator) undelete(name string) (result api.RestoreResult, err error) {
 		for _, e := range entries {
 			switch err := tx.putBack(e, e.Path, false); {
 			case errors.Is(err, syscall.ENOTDIR):
-				return api.Errorf(api.ErrInvalid, "a file stands where %s needs a directory; move it away first", e.Path)
+				return api.Errorf(api.ErrBusy, "a file stands where %s needs a directory; move it away first", e.Path)
 			case err == nil:
 				result.Files = append(result.Files, e.Path)
 			case !errors.Is(err, syscall.EEXIST) && !errors.Is(err, syscall.ENOENT):
@@ -129,7 +129,7 @@ func (m *Mediator) lastEntries(dir *trashDir) []*trashed {
 }
 
 func nameTaken(p string) error {
-	return api.Errorf(api.ErrInvalid, "%s exists. For an earlier version, add @REV (`reasonix-mount log` lists them); "+
+	return api.Errorf(api.ErrBusy, "%s exists. For an earlier version, add @REV (`reasonix-mount log` lists them); "+
 		"for a deleted file of that name, move it out of .mount/trash under another", p)
 }
 

@@ -178,7 +178,7 @@ func (m *Mediator) Log(ctx context.Context, req api.LogRequest) (list api.List[a
 	}
 	head := s.node.History
 	if head.ID == 0 {
-		return list, api.Errorf(api.ErrInvalid, "%s has no history; transcripts, JSON documents and Reasonix's sessions have", s.path)
+		return list, api.Errorf(api.ErrNotFound, "%s has no history; transcripts, JSON documents and Reasonix's sessions have", s.path)
 	}
 	first, err := m.firstKept(head)
 	if err != nil {

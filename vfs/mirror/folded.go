@@ -10,6 +10,13 @@ import (
 	"reasonix-mount/vfs/mirror/plain"
 )
 
+type parking struct {
+	since time.Time
+	// known says that the tree has had it as a folded copy, so that its absence
+	// there means that it was deleted, perhaps with its directory.
+	known bool
+}
+
 // park takes a folded copy out of the plain listing without destroying it.
 func (m *Mirror) park(name string) error {
 	parked := path.Join(foldedDir, name)
@@ -19,7 +26,7 @@ func (m *Mirror) park(name string) error {
 	if err := m.disk.Rename(name, parked); err != nil {
 		return err
 	}
-	m.parked[name] = time.Now()
+	m.parked[name] = parking{time.Now(), true}
 	return nil
 }
 
@@ -31,7 +38,7 @@ func (m *Mirror) findParked(dir string) error {
 		if name := path.Join(dir, base); isDir(stampOf(stat).Attr) {
 			subdirs = append(subdirs, name)
 		} else {
-			m.parked[name] = time.Unix(stat.Ctim.Unix())
+			m.parked[name] = parking{time.Unix(stat.Ctim.Unix()), m.tree.Lookup(name).Unlisted}
 		}
 	})
 	if plain.Absent(err) {
@@ -46,8 +53,8 @@ func (m *Mirror) findParked(dir string) error {
 // expireParked removes the parked copies that the tree no longer keeps folded:
 // at once where it has just let go of one, and else after the retention time.
 func (m *Mirror) expireParked(changed func(name string) bool) error {
-	for name, since := range m.parked {
-		due := changed(name) || time.Since(since) >= m.options.Retention
+	for name, p := range m.parked {
+		due := p.known || changed(name) || time.Since(p.since) >= m.options.Retention
 		if !due || m.pending[name] || m.tree.Lookup(name).Unlisted {
 			continue
 		}

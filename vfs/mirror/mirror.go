@@ -53,7 +53,7 @@ type Mirror struct {
 	// vacated holds the paths that a directory has left since they were written
 	// back. It may come back with changes that were reported under another path.
 	vacated map[string]bool
-	parked  map[string]time.Time // what lies in .mount/folded, and since when
+	parked  map[string]parking // what lies in .mount/folded
 }
 
 // Open opens dir, which must not be mounted yet.

@@ -7,7 +7,6 @@ import (
 	"path"
 	"runtime"
 	"slices"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -61,7 +60,7 @@ func (m *Mirror) takeIn(ctx context.Context) error {
 			return err
 		}
 	}
-	m.parked = map[string]time.Time{}
+	m.parked = map[string]parking{}
 	if err := errors.Join(m.clearStaging(), m.findParked(".")); err != nil {
 		return err
 	}
