@@ -37,7 +37,7 @@ func TestStormOfCopiesListsTheOneInUse(t *testing.T) {
 				client.messages += author.TurnText()
 				client.fork()
 				names = append(names, client.name())
-				require.Equal(t, []string{client.name()}, m.Copies())
+				require.Equal(t, client.name(), onlyCopy(t, m))
 			}
 			require.Len(t, m.List("."), 1+11, "the session, and one copy with its sidecars")
 			requireHolds(t, m.MustRun("show", m.Path(client.name())), client.messages)
