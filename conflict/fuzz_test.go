@@ -157,7 +157,7 @@ func FuzzUnion(f *testing.F) {
 		s := spelling{dialects[0], ids, "\n"}
 		into, from := s.lines(spell(a)), s.lines(spell(b))
 		t.Logf("%s | %s", spell(a), spell(b))
-		text := conflict.Join(conflict.Union(into, from), s.text(spell(a)), s.text(spell(b)))
+		text := join(conflict.Union(into, from), s.text(spell(a)), s.text(spell(b)))
 		both := conflict.ParseLines(text)
 		require.Empty(t, conflict.Missing(both, into))
 		require.Empty(t, conflict.Missing(both, from))

@@ -1,6 +1,7 @@
 package conflict_test
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -180,8 +181,8 @@ func (f *file) save(w *writer, text []byte) conflict.Outcome {
 		submitted[i].Origin = origin
 	}
 	stored := pick(out.Result, f.lines, submitted)
-	f.copy = conflict.Join(out.Copy, f.text, text)
-	f.text, f.next = conflict.Join(out.Result, f.text, text), out.NextOrigin
+	f.copy = join(out.Copy, f.text, text)
+	f.text, f.next = join(out.Result, f.text, text), out.NextOrigin
 	f.lines = conflict.ParseLines(f.text)
 	for i := range f.lines {
 		f.lines[i].Origin = stored[i].Origin
@@ -202,4 +203,25 @@ func pick[T any](result []conflict.Run, current, submitted []T) (picked []T) {
 		picked = append(picked, [][]T{current, submitted}[run.Source][run.From:run.To]...)
 	}
 	return slices.Clip(picked)
+}
+
+// join makes the file that result describes, from inputs held in memory.
+func join(result []conflict.Run, current, submitted []byte) []byte {
+	inputs := [...][][]byte{
+		conflict.FromCurrent:   slices.Collect(bytes.Lines(current)),
+		conflict.FromSubmitted: slices.Collect(bytes.Lines(submitted)),
+	}
+	var text []byte
+	for _, run := range result {
+		for i, line := range inputs[run.Source][run.From:run.To] {
+			if len(text) > 0 && text[len(text)-1] != '\n' {
+				text = append(text, '\n')
+			}
+			if len(text) > 0 && run.From+i == 0 {
+				line = bytes.TrimPrefix(line, []byte(conflict.ByteOrderMark))
+			}
+			text = append(text, line...)
+		}
+	}
+	return text
 }

@@ -1,10 +1,5 @@
 package conflict
 
-import (
-	"bytes"
-	"slices"
-)
-
 // Source names one of the two inputs that a result is made of.
 type Source uint8
 
@@ -41,25 +36,4 @@ func (r *runs) add(source Source, from, to int) {
 func whole(source Source, lines []Line) (r runs) {
 	r.add(source, 0, len(lines))
 	return r
-}
-
-// Join makes the file that result describes, from inputs held in memory.
-func Join(result []Run, current, submitted []byte) []byte {
-	inputs := [...][][]byte{
-		FromCurrent:   slices.Collect(bytes.Lines(current)),
-		FromSubmitted: slices.Collect(bytes.Lines(submitted)),
-	}
-	var text []byte
-	for _, run := range result {
-		for i, line := range inputs[run.Source][run.From:run.To] {
-			if len(text) > 0 && text[len(text)-1] != '\n' {
-				text = append(text, '\n')
-			}
-			if len(text) > 0 && run.From+i == 0 {
-				line = bytes.TrimPrefix(line, []byte(ByteOrderMark))
-			}
-			text = append(text, line...)
-		}
-	}
-	return text
 }

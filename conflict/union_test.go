@@ -42,7 +42,7 @@ func TestUnion(t *testing.T) {
 		{"-a -b", "-a -c -a", "-a -b -c -a"},
 	} {
 		for _, s := range spellings() {
-			got := conflict.Join(conflict.Union(s.lines(c[0]), s.lines(c[1])), s.text(c[0]), s.text(c[1]))
+			got := join(conflict.Union(s.lines(c[0]), s.lines(c[1])), s.text(c[0]), s.text(c[1]))
 			assert.Equal(t, string(s.text(c[2])), string(got), "%q %s", c, s)
 		}
 	}
@@ -71,7 +71,7 @@ func TestPendingAndFinished(t *testing.T) {
 			s := spelling{d, true, "\n"}
 			lines := s.lines(c.words)
 			rest, taken := conflict.Split(lines, conflict.Pending(lines))
-			assert.Equal(t, string(s.text(c.rest)), string(conflict.Join(rest, s.text(c.words), nil)), c)
+			assert.Equal(t, string(s.text(c.rest)), string(join(rest, s.text(c.words), nil)), c)
 			assert.Len(t, pick(taken, lines, nil), len(lines)-len(s.lines(c.rest)), c)
 			assert.Len(t, conflict.Unanswered(lines), c.unanswered, c)
 			assert.Equal(t, c.finished, conflict.FinishedTurn(lines), c)
