@@ -67,7 +67,7 @@ func makeFixture(t *testing.T, archive string) {
 	m.Shell(`{ ` + describeStore + `; } > "$HOME/description"`)
 	m.Kill()
 	m.Detach()
-	m.Shell(`cd "$HOME"; cp -a "$2" dir
+	m.Shell(`cd "$HOME"; cp -a "$2" dir; sed -i '2s/.*/store/' dir/.mount/store
 		tar -czSf "$1" --format=posix --owner=0 --group=0 --numeric-owner description dir store/{FORMAT,journal-?,records,chunks}`, archive, m.Root)
 	m.Start(flags...)
 }

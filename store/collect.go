@@ -221,11 +221,11 @@ func (s *Store) Compact() error {
 	for s.moving {
 		s.changed.Wait()
 	}
-	s.moving = true
+	s.moving, s.compacting = true, true
 	s.mu.Unlock()
 	err := errors.Join(s.chunks.compact(), s.records.compact())
 	s.mu.Lock()
-	s.moving = false
+	s.moving, s.compacting = false, false
 	s.changed.Broadcast()
 	s.mu.Unlock()
 	return err

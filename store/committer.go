@@ -9,10 +9,13 @@ import (
 // batchLimit is the weight at which a batch moves into Badger.
 const batchLimit = 4 << 20
 
+// compactingLimit is how far a batch may grow while Compact keeps Badger busy.
+const compactingLimit = 48 << 20
+
 // awaitCommitter holds writers back while they outrun Badger, which bounds the
 // memory that batches take.
 func (s *Store) awaitCommitter() {
-	for s.moving && s.active.weight >= batchLimit {
+	for s.moving && s.active.weight >= batchLimit && (!s.compacting || s.active.weight >= compactingLimit) {
 		s.changed.Wait()
 	}
 }

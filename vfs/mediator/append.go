@@ -43,7 +43,7 @@ func (tx *txn) appendLines(f *file, text appended, source *face, done func()) er
 	var views *writerViews
 	if f.History.ID != 0 {
 		s = m.story(f)
-		a.afterOthers = s.lastWriter != text.writer
+		a.afterOthers = s.lastWriter != text.writer && m.kindOf(f) == kindTranscript
 		if views = s.writers[text.writer]; views != nil {
 			a.lastLine = views.lastLine
 		}

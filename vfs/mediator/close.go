@@ -33,10 +33,11 @@ func (m *Mediator) Flush(c Caller, handleID, lockOwner uint64) error {
 				killed = proc.Killed(c.Thread)
 				return nil
 			})
-			if tx.holdTarget(fc); h.failed {
+			if tx.holdTarget(fc); h.failed || h.opener.is(killed) {
 				h.cutOff()
 			}
-			err = errors.Join(err, tx.stage(fc, killed))
+			fc.noteKilled(killed)
+			err = errors.Join(err, tx.stage(fc))
 			h.flushedAt = time.Now()
 		}
 		return err
@@ -50,7 +51,17 @@ func (tx *txn) wrote(h *handle, err error) error {
 		return err
 	}
 	h.flushedAt = time.Now()
-	return tx.stage(h.face, 0)
+	return tx.stage(h.face)
+}
+
+// noteKilled marks what the process with this pid has written last.
+func (fc *face) noteKilled(pid int) {
+	if fc.edit != nil && fc.edit.writer.is(pid) {
+		fc.edit.killed = true
+	}
+	for _, p := range fc.partials {
+		p.killed = p.killed || p.writer.is(pid)
+	}
 }
 
 // cutOff marks what h has written, and is not published, as if its writer had been killed.
@@ -77,7 +88,7 @@ func (m *Mediator) Fsync(handleID uint64) error {
 		if h.failed {
 			return nil
 		}
-		return errors.Join(tx.syncEdit(fc), tx.stage(fc, 0))
+		return errors.Join(tx.syncEdit(fc), tx.stage(fc))
 	})
 	return errors.Join(err, m.store.Sync())
 }

@@ -16,9 +16,9 @@ type edit struct {
 	size  int64
 	mtime int64
 	// writer wrote last, and handles are those that wrote and are still open.
-	writer             *process
-	handles            []*handle
-	started, lastWrite time.Time
+	writer    *process
+	handles   []*handle
+	lastWrite time.Time
 
 	// The rest is for a rewrite of a merged file.
 	unpublished
@@ -35,8 +35,12 @@ type edit struct {
 
 // unpublished is the state of writes that wait for the last close.
 type unpublished struct {
-	stamp  uint64
-	staged bool // in store.Stages
+	stamp   uint64
+	started time.Time
+	// staged says that store.Stages holds it as closed, and keptAt when it was
+	// last put there while still open.
+	staged bool
+	keptAt time.Time
 	killed bool
 }
 
@@ -79,7 +83,7 @@ func (tx *txn) editThrough(h *handle, writer *process) *edit {
 	e := fc.currentEdit()
 	if e == nil {
 		base := fc.file.Content
-		e = &edit{started: now, how: store.HowRewrite, unpublished: unpublished{stamp: m.newStamp()}}
+		e = &edit{how: store.HowRewrite, unpublished: unpublished{stamp: m.newStamp(), started: now}}
 		if fc.role == rolePlain {
 			fc.file.edit, m.edited[fc.file] = e, struct{}{}
 			m.keepVacant(fc.file, writer)
@@ -88,7 +92,7 @@ func (tx *txn) editThrough(h *handle, writer *process) *edit {
 		}
 		e.draft, e.size = m.store.NewDraft(base), base.Size()
 	}
-	if fc.role != rolePlain {
+	if e.staged {
 		tx.unstage(fc, &e.unpublished)
 	}
 	if !slices.Contains(e.handles, h) {
@@ -142,7 +146,7 @@ func (m *Mediator) Write(c Caller, handleID uint64, data []byte, offset int64, f
 		}
 		f := tx.holdTarget(fc)
 		appends := !fromCache && flags&syscall.O_APPEND != 0
-		if appends && fc.role == roleWorking && fc.edit == nil && m.kindOf(f) == kindTranscript {
+		if appends && fc.role == roleWorking && fc.edit == nil && m.kindOf(f).merged() {
 			return tx.appendThrough(h, writer, data)
 		}
 		if appends && fc.role == roleWorking && fc.edit == nil {

@@ -191,8 +191,7 @@ func (tx *txn) join(fc *face, caller *process, flags uint32) *handle {
 		tx.noteRead(fc.file, caller, fc.shown, m.guards(caller, fc.file))
 	case roleWorking:
 		h.direct = !h.reads() || h.appends() || fc.lookups == 0 && !fc.private || m.kernel.MapsDirectIO()
-		h.quiet = h.appends() && !h.reads() && flags&syscall.O_TRUNC == 0 && len(fc.file.locks) == 0 && caller.appendsWholeLines() &&
-			m.kindOf(fc.file) == kindTranscript
+		h.quiet = h.appends() && !h.reads() && flags&syscall.O_TRUNC == 0 && len(fc.file.locks) == 0 && caller.appendsWholeLines()
 		if h.unread = h.reads(); h.unread && (!h.direct || !h.writes()) {
 			tx.readThrough(h, 0)
 		}

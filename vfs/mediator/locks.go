@@ -185,12 +185,20 @@ func (tx *txn) unlockRange(f *file, match func(lock) bool, part *Lock) (err erro
 	return err
 }
 
+// lockedBefore reports whether f's users take locks. Its readers then get a face
+// each, since a lock moves all readers of a face to the current version.
+func (m *Mediator) lockedBefore(f *file) bool {
+	s := m.stories[f.History.ID]
+	return s != nil && s.locked
+}
+
 // catchUp makes the descriptors that p has on f show the current version, as the
 // holder of a new lock expects. Its next read counts as made under the lock.
 func (tx *txn) catchUp(f *file, p *process) {
 	if f == nil {
 		return
 	}
+	tx.m.story(f).locked = true
 	tx.awaitSaves(f)
 	for _, fc := range f.faces {
 		if fc.role == rolePlain || fc.edit != nil || !fc.has(func(h *handle) bool { return h.opener == p }) {

@@ -72,8 +72,11 @@ func (tx *txn) appendThrough(h *handle, writer *process, data []byte) error {
 		return err
 	}
 	if p == nil {
-		p = &partial{unpublished: unpublished{stamp: tx.m.newStamp()}}
+		p = &partial{unpublished: unpublished{stamp: tx.m.newStamp(), started: time.Now()}}
 		fc.partials = append(fc.partials, p)
+	}
+	if p.staged && !h.quiet {
+		tx.unstage(fc, &p.unpublished)
 	}
 	p.content, p.writer, p.handle, p.lastWrite = longer, writer, h, time.Now()
 	return nil

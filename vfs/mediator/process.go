@@ -23,6 +23,8 @@ type process struct {
 // known reports whether p can be recognised in a later call.
 func (p *process) known() bool { return p != nil && p.PID != 0 }
 
+func (p *process) is(pid int) bool { return p.known() && p.PID == pid }
+
 // appendsWholeLines reports whether p has a record of leaving nothing for a close to do.
 func (p *process) appendsWholeLines() bool { return p.known() && p.wholeAppends >= 8 }
 

@@ -161,6 +161,9 @@ func (tx *txn) streamLines(fc *face) error {
 		return err
 	}
 	tx.applySave(f, plan, fc)
+	if !e.staged {
+		tx.unstage(fc, &e.unpublished)
+	}
 	if e.streamed = end; e.startedFrom != nil {
 		e.startedFrom = &plan.view
 	}

@@ -65,7 +65,7 @@ func (m *Mediator) suits(found *face, caller *process, flags uint32) bool {
 	case own != nil:
 		return own == found && (own.private || writeOnly)
 	case mode == syscall.O_RDONLY:
-		return found.role == roleReading && !found.retired
+		return found.role == roleReading && !found.retired && (found.idle() || !m.lockedBefore(f))
 	default:
 		// The usual writer needs no face of its own, as it does not use the cache.
 		return writeOnly && found.idle()
@@ -87,10 +87,11 @@ func (tx *txn) lead(c Caller, f *file, led redirect) *face {
 		}
 		tx.startWorking(led.face, led.caller)
 	}
-	if led.face == nil {
-		led.face = m.publicFace(f)
-	} else {
+	if led.face != nil {
 		led.face.private = true
+	} else if led.face = m.publicFace(f); merged && !led.face.idle() && m.lockedBefore(f) {
+		led.face = m.newFace(f, roleReading)
+		led.face.retired = true
 	}
 	led.face.reserved++
 	led.at = time.Now()

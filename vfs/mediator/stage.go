@@ -3,6 +3,8 @@ package mediator
 import (
 	"errors"
 	"log/slog"
+	"slices"
+	"time"
 
 	"reasonix-mount/store"
 	"reasonix-mount/vfs/proc"
@@ -10,15 +12,42 @@ import (
 
 func stageKey(fc *face, u *unpublished) store.Key { return store.KeyOf(fc.story.id, u.stamp) }
 
-// stage stores the unpublished writes of a held face. killed is the pid of a
-// process that a signal has just ended, or 0.
-func (tx *txn) stage(fc *face, killed int) error {
-	if fc.story == nil {
-		return nil
-	}
-	put := func(u *unpublished, writer *process, s store.Stage) {
-		u.killed = u.killed || killed != 0 && writer.known() && writer.PID == killed
-		if s.Killed, u.staged = u.killed, true; writer != nil {
+// stage stores the unpublished writes of a held face, as they were when closed.
+func (tx *txn) stage(fc *face) error {
+	return tx.putStages(fc, func(u *unpublished, _ time.Time) (put, cutOff bool) {
+		u.staged = true
+		return true, u.killed
+	})
+}
+
+// keepOpen stores the writes of a held face that has been left open. If the
+// daemon dies they count as interrupted, and their messages wait in an episode.
+func (tx *txn) keepOpen(fc *face) error {
+	return tx.putStages(fc, func(u *unpublished, lastWrite time.Time) (put, cutOff bool) {
+		if put = u.needsKeeping(lastWrite); put {
+			u.keptAt = time.Now()
+		}
+		return put, true
+	})
+}
+
+func (u *unpublished) needsKeeping(lastWrite time.Time) bool {
+	return !u.staged && lastWrite.After(u.keptAt) && time.Since(u.started) > streamDelay
+}
+
+func (fc *face) needsKeeping() bool {
+	e := fc.edit
+	return e != nil && e.size > e.streamed && e.needsKeeping(e.lastWrite) ||
+		slices.ContainsFunc(fc.partials, func(p *partial) bool { return p.needsKeeping(p.lastWrite) })
+}
+
+func (tx *txn) putStages(fc *face, choose func(u *unpublished, lastWrite time.Time) (put, cutOff bool)) error {
+	put := func(u *unpublished, writer *process, lastWrite time.Time, s store.Stage) {
+		var chosen bool
+		if chosen, s.Killed = choose(u, lastWrite); !chosen || fc.story == nil {
+			return
+		}
+		if writer != nil {
 			s.PID, s.Started, s.Command = writer.PID, writer.Started, writer.Command
 		}
 		store.Stages.Put(&tx.records, stageKey(fc, u), &s)
@@ -28,19 +57,19 @@ func (tx *txn) stage(fc *face, killed int) error {
 		if err != nil {
 			return err
 		}
-		put(&e.unpublished, e.writer, store.Stage{Content: content, Truncated: e.startedFrom == nil, Mtime: e.mtime})
+		put(&e.unpublished, e.writer, e.lastWrite, store.Stage{Content: content, Truncated: e.startedFrom == nil, Mtime: e.mtime})
 	}
 	for _, p := range fc.partials {
-		put(&p.unpublished, p.writer, store.Stage{Content: p.content, Append: true})
+		put(&p.unpublished, p.writer, p.lastWrite, store.Stage{Content: p.content, Append: true})
 	}
 	return nil
 }
 
 func (tx *txn) unstage(fc *face, u *unpublished) {
-	if u.staged && fc.story != nil {
+	if (u.staged || !u.keptAt.IsZero()) && fc.story != nil {
 		store.Stages.Delete(&tx.records, stageKey(fc, u))
 	}
-	u.staged = false
+	u.staged, u.keptAt = false, time.Time{}
 }
 
 // publishStages finishes what was closed but not yet released when the last

@@ -14,6 +14,7 @@ type story struct {
 	file    *file // the inode that has the history now, or nil
 	writers map[*process]*writerViews
 	working []*face
+	locked  bool // see lockedBefore
 	// lastWriter made the newest version, and owedNewline has left a line that
 	// another writer's append has had to finish.
 	lastWriter, owedNewline *process

@@ -64,9 +64,13 @@ func (m *Mediator) saveOpenWrites() error {
 		for _, fc := range m.workingFaces() {
 			if fc.mayStream() {
 				tx.stream(fc)
-				tx.commit()
-				tx.letGo()
 			}
+			if fc.needsKeeping() {
+				tx.holdTarget(fc)
+				err = errors.Join(err, tx.keepOpen(fc))
+			}
+			tx.commit()
+			tx.letGo()
 		}
 		return err
 	})
