@@ -44,12 +44,13 @@ func TestWebDecidesEpisodes(t *testing.T) {
 	require.Equal(t, opening+turnA, m.Read(storyFile))
 	require.Equal(t, opening+turnA+turnB, m.Read(".mount/trash/"+discarded))
 
-	crash(pendingTurn)
+	crash(turnB + turnC + pendingTurn)
+	require.Contains(t, b.text(".theirs li:last-child"), "calls", "the pending action is in sight")
 	b.tabTo("textarea")
 	b.press("不要删除 it" + kb.Tab + kb.Enter)
 	b.awaitText("#toast", "Revised")
 	b.awaitText(".banner", "pending action was taken out")
-	require.Equal(t, opening+turnA+transcript.User("delete the branch")+transcript.User("不要删除 it"), m.Read(storyFile))
+	require.Equal(t, opening+turnA+turnB+turnC+transcript.User("delete the branch")+transcript.User("不要删除 it"), m.Read(storyFile))
 	require.Contains(t, m.Read(onlyEpisode(t, m, "revised").Copy), "call-1")
 	require.True(t, b.focused("#toast"))
 	b.press(kb.Escape)
@@ -207,8 +208,7 @@ func TestWebShowsNamesAndMessagesAsText(t *testing.T) {
 
 func TestWebPagesThroughLongLists(t *testing.T) {
 	t.Parallel()
-	const messages = 100_000
-	sessions := harness.Scale(1_000, 10_000)
+	const messages, sessions = 100_000, 10_000
 	var long strings.Builder
 	for i := range messages {
 		long.WriteString(transcript.User(fmt.Sprintf("message %d.", i+1)))
@@ -223,7 +223,7 @@ func TestWebPagesThroughLongLists(t *testing.T) {
 
 	b.awaitCount("tbody tr", 50)
 	b.click("[aria-label=Last]")
-	b.awaitText(".range", fmt.Sprintf("–%d,000 of %[1]d,000", sessions/1000))
+	b.awaitText(".range", "9,951–10,000 of 10,000")
 	b.press("/" + kb.Backspace + "long") // chromedp types even a key that the page has taken
 	b.awaitCount("tbody tr", 1)
 	require.True(t, b.focused("#filter"))

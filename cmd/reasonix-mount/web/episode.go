@@ -28,7 +28,7 @@ func (b banner) Rejects() bool {
 	return b.Revise.Added < b.Continue.Added || b.Revise.Removed > b.Continue.Removed
 }
 
-// excerpt is a few of Total messages, or why there are none.
+// excerpt is the last few of Total messages, or why there are none.
 type excerpt struct {
 	Messages []api.Change
 	Total    int
@@ -62,8 +62,10 @@ func (s *Server) banner(ctx context.Context, episode api.Episode) banner {
 	b.Revise.Outcome, b.Revise.Err = s.svc.Preview(ctx, api.Decision{Episode: episode.ID, Action: api.Revise})
 	brought := slices.DeleteFunc(slices.Clone(b.Continue.Changes), func(c api.Change) bool { return c.Op != api.Added })
 	switch {
-	case len(brought) > 0:
-		b.Theirs = excerpt{Messages: brought[:min(len(brought), bannerMessages)], Total: b.Continue.Added, New: true}
+	// A pending action stands last, and is what a person most needs to see. A
+	// preview that was cut short lacks it, and the copy's own end is shown instead.
+	case len(brought) > 0 && len(brought) == b.Continue.Added:
+		b.Theirs = excerpt{Messages: brought[max(len(brought)-bannerMessages, 0):], Total: len(brought), New: true}
 	case episode.Copy != "":
 		b.Theirs = s.ending(ctx, episode.Copy)
 	}

@@ -113,6 +113,8 @@ document.addEventListener("submit", (event) => {
 });
 
 document.addEventListener("click", (event) => {
+  // By the second click of a double click, another row may have moved under the pointer.
+  if (event.detail > 1 && event.target.closest("form[method=post] button")) event.preventDefault();
   const link = event.target.closest("a");
   const modified = event.ctrlKey || event.metaKey || event.shiftKey || event.altKey;
   if (!link || modified || link.hash || link.pathname !== location.pathname) return;
