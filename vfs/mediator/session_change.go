@@ -59,11 +59,6 @@ func (tx *txn) changeSession(session string, how store.How, plan planner) (reaso
 	return reasonix.Plan{}, api.Errorf(api.ErrBusy, "%s keeps changing; stop what writes it and try again", session)
 }
 
-// sessionHolder returns the process that has a session open in Reasonix, or nil.
-func (m *Mediator) sessionHolder(session string) *process {
-	return m.holderOf(reasonix.LocksOf(session))
-}
-
 func (m *Mediator) holderOf(locks []string) *process {
 	for _, name := range locks {
 		if holder := m.resolve(name).lockHolder(); holder != nil {
