@@ -140,12 +140,12 @@ func TestProgressShowsOnATerminalAndIsErased(t *testing.T) {
 
 func TestTerminalGetsColourButNoEscapesFromFiles(t *testing.T) {
 	t.Parallel()
-	const clear = "\x1b[2J"
+	const wipe = "\x1b[2J"
 	m := harness.Mounted(t)
-	name := "s" + clear + ".jsonl"
+	name := "s" + wipe + ".jsonl"
 	m.Write(name, transcript.Turn("start"))
-	m.Write(name, transcript.Turn("start")+transcript.User(clear)+"not JSON "+clear+"\n")
-	m.MustRun("checkpoint", m.Path(name), "--reason", clear)
+	m.Write(name, transcript.Turn("start")+transcript.User(wipe)+"not JSON "+wipe+"\n")
+	m.MustRun("checkpoint", m.Path(name), "--reason", wipe)
 
 	require.Contains(t, onTerminal(t, m.CLI("diff", m.Path(name))).finish(0), "\x1b[32m+ ")
 	for _, args := range [][]string{{"diff"}, {"show"}, {"show", "--messages"}, {"recover", "--discard"}, {"reset"}} {
