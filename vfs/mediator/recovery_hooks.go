@@ -62,9 +62,6 @@ func (p *process) asWriter() store.Writer {
 // settleCopies judges the copies that an import has brought or taken away.
 func (m *Mediator) settleCopies() error {
 	defer m.holdContent()()
-	m.mu.Lock()
-	m.touchCopies()
-	m.mu.Unlock()
 	return m.recovery.ledger.Review()
 }
 

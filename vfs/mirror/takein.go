@@ -1,14 +1,15 @@
 package mirror
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
 	"path"
 	"runtime"
-	"slices"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sys/unix"
 
 	"reasonix-mount/store"
 	"reasonix-mount/vfs/api"
@@ -27,9 +28,12 @@ type intake struct {
 	// trusted is false when the marker does not match, and the disk wins.
 	trusted bool
 
-	records map[string]map[string]*store.Mirrored // by directory and name, until walked
-	queue   []*sighting
-	queued  int64 // bytes to read
+	// These are by directory and name, and are dropped as they are walked.
+	records  map[string]map[string]*store.Mirrored
+	listings map[string]map[string]onDisk
+
+	queue  []*sighting
+	queued int64 // bytes to read
 
 	// linked holds the changed files that have several names, and firstNames
 	// one name that the tree has for each inode of the disk.
@@ -42,7 +46,10 @@ type intake struct {
 
 func (m *Mirror) takeIn(ctx context.Context) error {
 	m.known = false
-	in := &intake{Mirror: m, ctx: ctx, records: map[string]map[string]*store.Mirrored{}, firstNames: map[uint64]string{}}
+	in := &intake{
+		Mirror: m, ctx: ctx, records: map[string]map[string]*store.Mirrored{},
+		listings: map[string]map[string]onDisk{}, firstNames: map[uint64]string{},
+	}
 	var current bool
 	var err error
 	if in.trusted, current, err = m.paired(); err != nil {
@@ -72,26 +79,18 @@ func (m *Mirror) takeIn(ctx context.Context) error {
 func (in *intake) run() error {
 	defer in.tree.Hold()()
 	root := &sighting{path: ".", ours: in.tree.Lookup(".")}
-	err := store.Mirrors.Scan(in.st, "", func(key store.Key, record store.Mirrored) error {
-		if key == "." {
-			root.record = record
-			return nil
-		}
-		dir, base := path.Split(string(key))
-		if in.records[dir] == nil {
-			in.records[dir] = map[string]*store.Mirrored{}
-		}
-		in.records[dir][base] = &record
-		return nil
-	})
-	if err != nil {
+	var err error
+	if root.disk, err = in.stat("."); err != nil {
+		return err
+	}
+	var gathering errgroup.Group
+	gathering.Go(func() error { return in.survey(".") })
+	gathering.Go(func() error { return in.loadRecords(root) })
+	if err := gathering.Wait(); err != nil {
 		return err
 	}
 	if !in.trusted && exists(root.record.File) {
 		slog.Warn("the directory's marker does not match this store: the plain files win, and what only the store has goes to the trash", "dir", in.dir)
-	}
-	if root.disk, err = in.stat("."); err != nil {
-		return err
 	}
 	if err := in.visit(root); err != nil {
 		return err
@@ -110,6 +109,44 @@ func (in *intake) run() error {
 		}
 	}
 	return in.st.Commit(&tx)
+}
+
+func (in *intake) loadRecords(root *sighting) error {
+	return store.Mirrors.Scan(in.st, "", func(key store.Key, record store.Mirrored) error {
+		if key == "." {
+			root.record = record
+			return nil
+		}
+		dir, base := path.Split(string(key))
+		if in.records[dir] == nil {
+			in.records[dir] = map[string]*store.Mirrored{}
+		}
+		in.records[dir][base] = &record
+		return nil
+	})
+}
+
+// survey lists a directory of the disk and all below it.
+func (in *intake) survey(dir string) error {
+	if len(dir) > maxPath {
+		return errPathTooLong
+	}
+	found := map[string]onDisk{}
+	err := in.disk.List(dir, func(base string, stat *unix.Stat_t) { found[base] = describe(stat) })
+	if err = cmp.Or(err, in.ctx.Err()); err != nil {
+		return err
+	}
+	if in.listings[dir] = found; dir == "." {
+		delete(found, ownDir)
+	}
+	for base, entry := range found {
+		if isDir(entry.Attr) {
+			if err := in.survey(path.Join(dir, base)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 func (in *intake) enqueue(s *sighting) error {
@@ -174,53 +211,4 @@ func (in *intake) adopt(changes ...*Change) error {
 func (in *intake) count(files int) {
 	in.done += int64(files)
 	api.ProgressOf(in.ctx)(api.Step{Task: "Taking in files", Done: in.done})
-}
-
-// adoptLinked takes in one name of each file, and links the others to it.
-func (in *intake) adoptLinked() error {
-	// A name that the tree had for the file before goes first, to keep its history.
-	slices.SortStableFunc(in.linked, func(a, b *sighting) int { return compareBool(b.sameFile(), a.sameFile()) })
-	for _, s := range in.linked {
-		s.ours = in.tree.Lookup(s.path)
-		var first Entry
-		if name, ok := in.firstNames[s.disk.Inode]; ok {
-			first = in.tree.Lookup(name)
-		}
-		change, err := in.judgeLinked(s, first)
-		if err != nil {
-			return err
-		}
-		if err := errors.Join(in.adopt(change), in.ctx.Err()); err != nil {
-			return err
-		}
-		if !exists(first.FileState) {
-			in.firstNames[s.disk.Inode] = s.path
-		}
-	}
-	return nil
-}
-
-func (in *intake) judgeLinked(s *sighting, first Entry) (*Change, error) {
-	// What the tree has done to a name that the disk left alone is the tree's to keep.
-	if !exists(first.FileState) || in.trusted && s.record.Stamp.Inode == s.disk.Inode && s.ours.Inode != first.Inode {
-		return in.judge(s)
-	}
-	change := &Change{Action: Link, Ours: s.ours, Theirs: Entry{Path: s.path}, LinkTo: first.Path, sighting: s}
-	if s.ours.Inode == first.Inode {
-		change.Action = Keep
-	}
-	record, _, err := store.Mirrors.Get(in.st, store.Key(first.Path))
-	change.Theirs.FileState = record.File
-	return change, err
-}
-
-// compareBool sorts false before true.
-func compareBool(a, b bool) int {
-	switch {
-	case a == b:
-		return 0
-	case b:
-		return -1
-	}
-	return 1
 }

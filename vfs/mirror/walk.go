@@ -6,8 +6,6 @@ import (
 	"path"
 	"slices"
 
-	"golang.org/x/sys/unix"
-
 	"reasonix-mount/recovery/reasonix"
 	"reasonix-mount/store"
 )
@@ -114,17 +112,9 @@ func (in *intake) list(dir *sighting) (*listing, error) {
 	if dir.path == "." {
 		prefix = ""
 	}
-	l := &listing{dir: dir.path, records: in.records[prefix], ours: map[string]*Entry{}}
-	l.disk = make(map[string]onDisk, len(l.records))
+	l := &listing{dir: dir.path, disk: in.listings[dir.path], records: in.records[prefix], ours: map[string]*Entry{}}
+	delete(in.listings, dir.path)
 	delete(in.records, prefix)
-	if isDir(dir.disk.Attr) {
-		if err := in.disk.List(dir.path, func(base string, stat *unix.Stat_t) { l.disk[base] = describe(stat) }); err != nil {
-			return nil, err
-		}
-	}
-	if dir.path == "." {
-		delete(l.disk, ownDir)
-	}
 	agreed := 0
 	in.tree.List(dir.path, func(ours Entry) {
 		base := ours.Path[len(prefix):]
