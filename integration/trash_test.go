@@ -61,6 +61,8 @@ func TestTrashKeepsEachFileOfAName(t *testing.T) {
 	require.Equal(t, opening+turnC, m.Read("first.jsonl"))
 	require.Equal(t, opening+turnA+turnB, m.Read(".mount/trash/first.jsonl"), "what mv replaces is not lost")
 
+	require.Equal(t, opening+turnA+turnB, m.MustRun("show", m.Path(".mount/trash/first.jsonl")))
+
 	m.Shell(`mkdir -p a/b; for i in 1 2 3; do cp first.jsonl a/b/s.jsonl; rm a/b/s.jsonl; done; rm -r .mount/trash/*`)
 	require.Empty(t, m.List(".mount/trash"))
 	m.Remount()

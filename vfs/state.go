@@ -23,7 +23,8 @@ func isState(id uint64) bool { return id&stateBit != 0 }
 //
 // The kernel may cache none of its names: they change without notice, and a
 // rename out of the trash leaves one of them under a name of the tree. Each
-// lookup of a file gives a new node, so that its size and its bytes agree.
+// lookup of a file gives a new node, which never changes, so that its size and
+// its bytes agree.
 type stateFileSystem struct {
 	*fileSystem
 	owner fuse.Owner
@@ -79,7 +80,7 @@ func (fs *stateFileSystem) attr(n *stateNode) mediator.Attr {
 	at := n.Modified.UnixNano()
 	return mediator.Attr{
 		Inode: stateInode(n.path), Size: n.Size, Mode: stateMode(n.Open == nil), Links: 1,
-		UID: fs.owner.Uid, GID: fs.owner.Gid, Atime: at, Mtime: at, Ctime: at,
+		UID: fs.owner.Uid, GID: fs.owner.Gid, Atime: at, Mtime: at, Ctime: at, Cache: true,
 	}
 }
 

@@ -2,6 +2,7 @@ package mediator
 
 import (
 	"context"
+	"errors"
 
 	"reasonix-mount/conflict"
 	"reasonix-mount/store"
@@ -36,20 +37,23 @@ func (m *Mediator) compare(before, after edition) (c comparison, err error) {
 }
 
 func differences(before, after messageList) (found []difference, err error) {
-	same, err := sameStart(before, after)
-	if err != nil {
-		return nil, err
+	var first, last int // how many messages are the same at each end
+	a, aStored := before.(storedLines)
+	if b, bStored := after.(storedLines); aStored && bStored {
+		if first, last, err = sameEnds(a, b); err != nil {
+			return nil, err
+		}
 	}
 	// Where one side has nothing more, there is nothing to align.
-	if same == before.Len() || same == after.Len() {
-		for i := same; i < max(before.Len(), after.Len()); i++ {
-			found = append(found, difference{int32(i), same == before.Len()})
+	if first+last == min(before.Len(), after.Len()) {
+		for i := first; i < max(before.Len(), after.Len())-last; i++ {
+			found = append(found, difference{int32(i), before.Len() < after.Len()})
 		}
 		return found, nil
 	}
 	var sides [2][]conflict.Line
 	for side, messages := range []messageList{before, after} {
-		for i := same; i < messages.Len(); i++ {
+		for i := first; i < messages.Len()-last; i++ {
 			raw, err := messages.Line(i)
 			if err != nil {
 				return nil, err
@@ -59,32 +63,49 @@ func differences(before, after messageList) (found []difference, err error) {
 	}
 	for _, change := range conflict.Diff(sides[0], sides[1]) {
 		if change.Op == conflict.Remove || change.Op == conflict.Edit {
-			found = append(found, difference{int32(same + change.Old), false})
+			found = append(found, difference{int32(first + change.Old), false})
 		}
 		if change.Op == conflict.Add || change.Op == conflict.Edit {
-			found = append(found, difference{int32(same + change.New), true})
+			found = append(found, difference{int32(first + change.New), true})
 		}
 	}
 	return found, nil
 }
 
-// sameStart returns how many leading messages are known, unread, to be the same.
-func sameStart(before, after messageList) (int, error) {
-	a, aStored := before.(storedLines)
-	b, bStored := after.(storedLines)
-	if !aStored || !bStored {
-		return 0, nil
+// sameEnds returns how many messages at the start and at the end are known,
+// from the chunks that they share, to be the same.
+func sameEnds(a, b storedLines) (first, last int, err error) {
+	prefix, prefixErr := a.store.CommonPrefix(a.content, b.content)
+	x, xErr := a.extents()
+	y, yErr := b.extents()
+	if err := errors.Join(prefixErr, xErr, yErr); err != nil {
+		return 0, 0, err
 	}
-	common, err := a.store.CommonPrefix(a.content, b.content)
-	same := 0
-	for same < min(a.Len(), b.Len()) {
-		end := min(a.spans[same].to, a.size)
-		if end > common || end != min(b.spans[same].to, b.size) {
+	shorter := min(a.Len(), b.Len())
+	for ; first < shorter; first++ {
+		if end := min(a.spans[first].to, a.size); end > prefix || end != min(b.spans[first].to, b.size) {
 			break
 		}
-		same++
 	}
-	return same, err
+	shared := a.size // the offset in a from which it is as b ends
+	for i, j := len(x)-1, len(y)-1; min(i, j) >= 0; i, j = i-1, j-1 {
+		if x[i].Hole() || x[i].ID() != y[j].ID() || a.size-x[i].Offset != b.size-y[j].Offset {
+			break
+		}
+		shared = x[i].Offset
+	}
+	for first+last < shorter && a.spans[a.Len()-1-last].from > shared {
+		last++
+	}
+	return first, last, nil
+}
+
+func (s storedLines) extents() (extents []store.Extent, err error) {
+	err = s.store.Extents(s.content, 0, s.size, func(e store.Extent) error {
+		extents = append(extents, e)
+		return nil
+	})
+	return extents, err
 }
 
 func (c comparison) count() (added, removed int) {

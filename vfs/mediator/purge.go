@@ -54,6 +54,9 @@ func (m *Mediator) Purge(ctx context.Context, req api.PurgeRequest) (result api.
 func (m *Mediator) letGoOfPast(given string, result *api.PurgeResult) (r remains, err error) {
 	defer m.holdContent()()
 	name := cleanPath(given)
+	if entry, inTrash := strings.CutPrefix(name, trashPrefix); inTrash {
+		return r, api.Errorf(api.ErrInvalid, "rm erases one entry of the trash; for all that is kept of %s, purge it by that name", entry)
+	}
 	if s, err := m.subjectOf(name); err == nil {
 		if name = s.name(); s.deleted != nil && s.session == "" {
 			name = s.deleted.Path

@@ -21,9 +21,12 @@ import (
 func (m *Mediator) Restore(_ context.Context, req api.RestoreRequest) (result api.RestoreResult, err error) {
 	m.beforeListing()
 	defer m.holdContent()()
-	if req.Revision == 0 {
-		result, err = m.undelete(cleanPath(req.Path))
-	} else {
+	switch name, inTrash := strings.CutPrefix(cleanPath(req.Path), trashPrefix); {
+	case req.Revision == 0:
+		result, err = m.undelete(name)
+	case inTrash:
+		err = api.Errorf(api.ErrInvalid, "restore %s from the trash first, and then its revision", name)
+	default:
 		result, err = m.rollBack(req.Version)
 	}
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 	"io"
 	"io/fs"
 	"path"
+	"strings"
 
 	"reasonix-mount/recovery/reasonix"
 	"reasonix-mount/store"
@@ -23,12 +24,15 @@ type subject struct {
 	session string
 }
 
+// trashPrefix names an entry of the trash even if a file has taken its name.
+const trashPrefix = StateDir + "/trash/"
+
 // fileAt returns the regular file at p, or else the trash entry of that name.
 func (m *Mediator) fileAt(p string) (subject, bool) {
 	if f := m.resolve(p); f != nil && f.IsRegular() {
 		return subject{path: p, node: f.Node}, true
 	}
-	if e := m.past.trash.find(p); e != nil {
+	if e := m.past.trash.find(strings.TrimPrefix(p, trashPrefix)); e != nil {
 		return subject{path: p, node: e.Node, deleted: e}, true
 	}
 	return subject{}, false
@@ -48,7 +52,7 @@ func (t pastFS) Open(name string) (fs.File, error) {
 	if s, ok := t.m.findFile(name); ok {
 		return treeFile{t.m.store.Reader(s.node.Content), treeInfo{path.Base(name), s.node}}, nil
 	}
-	return t.m.sessionFS().Open(name)
+	return t.m.sessionFS().Open(strings.TrimPrefix(name, trashPrefix))
 }
 
 func cleanPath(p string) string { return path.Clean("/" + p)[1:] }
