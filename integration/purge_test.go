@@ -8,9 +8,12 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"reasonix-mount/integration/harness"
@@ -159,6 +162,37 @@ func TestWritersGoOnMergingAfterAPurge(t *testing.T) {
 	s.MustRun("purge", s.Path(storyFile))
 	s.b.Add(storyFile, harness.ByRename, turnC)
 	s.requireOnly(opening + turnA + turnB + turnC)
+}
+
+func TestPurgeAndExpiryDisturbNoWriter(t *testing.T) {
+	t.Parallel()
+	m := harness.Mounted(t, "--retention", "1s")
+	m.Write(storyFile, opening)
+	var wg sync.WaitGroup
+	var purged atomic.Bool
+	turns := make([][]string, 3)
+	for i := range turns {
+		writer, author := m.Actor(), transcript.NewAuthor(uint64(i), fmt.Sprint("w", i))
+		writer.Load(storyFile)
+		wg.Go(func() {
+			assert.NoError(t, writer.Try(func() {
+				for !purged.Load() && len(turns[i]) < 1000 {
+					turns[i] = append(turns[i], author.TurnText())
+					writer.Add(storyFile, harness.ByRename, turns[i][len(turns[i])-1])
+					time.Sleep(10 * time.Millisecond)
+				}
+			}))
+		})
+	}
+	for range harness.Scale(5, 50) {
+		assert.Empty(t, m.Run("purge", m.Path(storyFile)).Stderr)
+		assert.Empty(t, m.Run("log", m.Path(storyFile)).Stderr)
+		assert.Empty(t, m.Exec(m.Script(`jq -e .files .mount/status.json; { cat .mount/history/s.jsonl/* 2>/dev/null || true; } | jq -c .role`)).Stderr)
+	}
+	purged.Store(true)
+	wg.Wait()
+	requireTurnsOnce(t, m.Read(storyFile), opening, turns)
+	require.Empty(t, m.Copies())
 }
 
 // churn overwrites and deletes sessions and plain files, and leaves one session.

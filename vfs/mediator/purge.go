@@ -19,9 +19,9 @@ type remains struct {
 	name    string
 	found   bool
 	trashed []*trashed
-	// histories maps each to the content that stays of it, which is empty for a
-	// deleted file or a recovery copy.
-	histories map[uint64]store.Content
+	// histories says of each whether its current version stays, as that of a
+	// deleted file or a recovery copy does not.
+	histories map[uint64]bool
 	// sources are the places at which recovery may have records of it.
 	sources []store.Place
 }
@@ -90,7 +90,7 @@ func (m *Mediator) letGoOfPast(given string, result *api.PurgeResult) (r remains
 func (m *Mediator) remainsOf(name string) (remains, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	r := remains{name: name, histories: map[uint64]store.Content{}}
+	r := remains{name: name, histories: map[uint64]bool{}}
 	f, isFrames := m.resolve(name), false
 	if !holdsMessages(name) {
 		_, isFrames = m.fileAt(reasonix.LogOf(name))
@@ -103,7 +103,7 @@ func (m *Mediator) remainsOf(name string) (remains, error) {
 		source += ".jsonl"
 	}
 	parents := map[uint64]bool{}
-	note := func(node store.Node, stays store.Content) {
+	note := func(node store.Node, stays bool) {
 		if r.found = true; node.History.ID != 0 {
 			r.histories[node.History.ID] = stays
 		}
@@ -112,10 +112,8 @@ func (m *Mediator) remainsOf(name string) (remains, error) {
 	if parent := m.resolve(dir); parent != nil && parent.IsDir() {
 		parents[parent.inode] = true
 		for child, entry := range parent.dir.entries {
-			if own, copied := m.relation(name, child); own {
-				entry.file.walk(func(f *file) { note(f.Node, f.Content) })
-			} else if copied {
-				entry.file.walk(func(f *file) { note(f.Node, store.Content{}) })
+			if own, copied := m.relation(name, child); own || copied {
+				entry.file.walk(func(f *file) { note(f.Node, own) })
 			}
 		}
 	}
@@ -132,7 +130,7 @@ func (m *Mediator) remainsOf(name string) (remains, error) {
 			}
 			if own, copied := m.relation(name, child); own || copied {
 				r.trashed, parents[parent] = append(r.trashed, e), true
-				note(e.Node, store.Content{})
+				note(e.Node, false)
 				break
 			}
 		}

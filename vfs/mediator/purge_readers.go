@@ -35,12 +35,17 @@ func (m *Mediator) refuseIfRead(r remains) error {
 	}
 	var readings []reading
 	m.mu.Lock()
+	live := m.histories()
 	for _, h := range m.handles {
 		f, history := h.face.file, h.face.file.History.ID
 		if history == 0 {
 			history = f.formerHistory
 		}
-		if stays, concerned := r.histories[history]; concerned && h.opener != nil {
+		if r.has(history) && h.opener != nil {
+			var stays store.Content
+			if r.histories[history] {
+				stays = contentOf(live()[history])
+			}
 			readings = append(readings, reading{h.face.parts()[0], stays, api.Writer{PID: h.opener.PID, Command: h.opener.Command}})
 		}
 	}
@@ -63,13 +68,19 @@ func (m *Mediator) forgetViews(r remains) error {
 			return r.has(p.node.History.ID) || slices.Contains(r.trashed, p.deleted)
 		})
 		tx.forgetStories()
-		for history, stays := range r.histories {
+		// The kernel may take a while to forget a file that has gone.
+		for _, fc := range m.faces {
+			if f := fc.file; f.removed() && r.has(f.formerHistory) && !f.isOpen() && !r.histories[f.formerHistory] {
+				f.Content = store.Content{}
+			}
+		}
+		for history := range r.histories {
 			s := m.stories[history]
 			if s == nil {
 				continue
 			}
 			for p, w := range maps.Clone(s.writers) {
-				seen := []store.Content{w.appended.Content}
+				stays, seen := contentOf(s.file), []store.Content{w.appended.Content}
 				for _, v := range w.views {
 					seen = append(seen, v.Snapshot.Content)
 				}

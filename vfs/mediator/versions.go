@@ -230,12 +230,14 @@ func (m *Mediator) countChanges(s subject, revision uint64, budget *int64) (adde
 	if err != nil {
 		return 0, 0, err
 	}
-	if _, known := m.past.diffs.Get([2]editionKey{before.key(), after.key()}); !known {
+	var c comparison
+	var known bool
+	if c.differences, known = m.past.diffs.Get([2]editionKey{before.key(), after.key()}); !known {
 		if *budget -= before.size + after.size; *budget < 0 {
 			return 0, 0, errTooLarge
 		}
+		c, err = m.compare(before, after)
 	}
-	c, err := m.compare(before, after)
 	added, removed = c.count()
 	return added, removed, err
 }
