@@ -90,6 +90,7 @@ type DirEntry struct {
 // OpenDir opens a directory. keepListing says that the listing that the kernel
 // has cached is still right.
 func (m *Mediator) OpenDir(id uint64) (handleID uint64, keepListing bool, err error) {
+	m.awaitRewritesIn(id)
 	m.beforeListing()
 	m.mu.Lock()
 	defer m.mu.Unlock()

@@ -57,8 +57,7 @@ func (tx *txn) carryOut(plan *recovery.Plan) error {
 			return err
 		}
 	}
-	for !tx.hold(filesOf(steps)...) {
-	}
+	tx.hold(filesOf(steps)...)
 	// Once a log has been written there is no way back. A copy that has changed
 	// meanwhile is left alone, and judged afresh.
 	stale := func(s step) bool { return !s.stands(dir) }
@@ -85,8 +84,7 @@ func (tx *txn) prepareSteps(dir *file, planned []recovery.Step) ([]step, error) 
 			steps[i].file = dir.child(s.Name)
 		}
 	}
-	for !tx.hold(filesOf(steps)...) {
-	}
+	tx.hold(filesOf(steps)...)
 	for i, s := range steps {
 		if err := tx.saveShared(s.file); err != nil {
 			return nil, err
@@ -199,7 +197,8 @@ func (m *Mediator) trashSession(session string) (trashed []string, err error) {
 			}
 			return files
 		}
-		for !tx.hold(files()...) {
+		for held := false; !held; {
+			held = tx.hold(files()...)
 		}
 		if err := m.refuseIfHeld(session, reasonix.LocksOf(session)); err != nil {
 			return err

@@ -65,6 +65,20 @@ func (m *Mediator) settleCopies() error {
 	return m.recovery.ledger.Review()
 }
 
+// awaitRewritesIn waits for the rewrites in a directory that have been closed,
+// so that a listing shows the copies that they make.
+func (m *Mediator) awaitRewritesIn(dirFace uint64) {
+	_ = m.serve(func(tx *txn) error { // a failed save is reported where it is made
+		for _, fc := range m.workingFaces() {
+			dir, _ := m.place(fc.target())
+			if listed := m.faces[dirFace]; fc.edit != nil && listed != nil && listed.file == dir {
+				tx.awaitSaves(fc.target())
+			}
+		}
+		return nil
+	})
+}
+
 // beforeListing lets nobody see a copy that is about to be folded, or miss one
 // that is about to be made.
 func (m *Mediator) beforeListing() {

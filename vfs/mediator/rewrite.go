@@ -175,32 +175,19 @@ type unfinishedWrite struct {
 	file      *file
 	writer    *process
 	lastWrite time.Time
-	face      *face
-	partial   *partial // nil for a rewrite
 }
 
 // unfinishedWrites lists them all.
 func (m *Mediator) unfinishedWrites() (list []unfinishedWrite) {
 	for _, fc := range m.workingFaces() {
 		if e := fc.edit; e != nil && (e.size > e.streamed || e.size < fc.target().Content.Size() && e.streamed == 0) {
-			list = append(list, unfinishedWrite{fc.target(), e.writer, e.lastWrite, fc, nil})
+			list = append(list, unfinishedWrite{fc.target(), e.writer, e.lastWrite})
 		}
 		for _, p := range fc.partials {
-			list = append(list, unfinishedWrite{fc.target(), p.writer, p.lastWrite, fc, p})
+			list = append(list, unfinishedWrite{fc.target(), p.writer, p.lastWrite})
 		}
 	}
 	return list
-}
-
-// written returns the bytes of an unfinished write so far. It may release mu.
-func (tx *txn) written(w unfinishedWrite) (store.Content, error) {
-	if w.partial != nil {
-		return w.partial.content, nil
-	}
-	if tx.holdTarget(w.face); w.face.edit == nil {
-		return store.Content{}, nil
-	}
-	return tx.seal(w.face.edit)
 }
 
 func (m *Mediator) workingFaces() (faces []*face) {
