@@ -266,7 +266,10 @@ func (tx *txn) saveShared(f *file) error {
 		source = f.faces[i]
 	}
 	next.ctime = e.lastWrite.UnixNano()
-	tx.setContent(f, next, source)
+	upToDate := tx.m.hasSeenCurrent(f, e.writer)
+	if tx.setContent(f, next, source); upToDate {
+		tx.submitted(f, e.writer, f.Snapshot()) // it may get a merged name again
+	}
 	tx.plainWritten(f, e.writer)
 	return nil
 }

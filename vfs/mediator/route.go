@@ -68,7 +68,7 @@ func (m *Mediator) suits(found *face, caller *process, flags uint32) bool {
 		return found.role == roleReading && !found.retired && (found.idle() || !m.lockedBefore(f))
 	default:
 		// The usual writer needs no face of its own, as it does not use the cache.
-		return writeOnly && found.idle()
+		return writeOnly && found.idle() && ownReadingFace(f, caller) == nil
 	}
 }
 

@@ -55,6 +55,16 @@ func (w *writerViews) newest() *view {
 	return &w.views[len(w.views)-1]
 }
 
+// hasSeenCurrent reports whether the newest view that p has of f is f as it is.
+func (m *Mediator) hasSeenCurrent(f *file, p *process) bool {
+	s := m.stories[f.History.ID]
+	if s == nil {
+		return false
+	}
+	v := s.writers[p].newest()
+	return v != nil && v.Snapshot.Content == f.Content
+}
+
 func (tx *txn) putView(s *story, p *process, v *view) {
 	store.Views.Put(&tx.records, viewKey(s, p, v.stamp), &v.View)
 }
