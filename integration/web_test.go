@@ -81,6 +81,12 @@ func TestWebCleansUpAndRestoresFromTheTrash(t *testing.T) {
 	b.awaitText("#toast", "a.jsonl is back")
 	b.awaitCount(`[aria-label="Restore a.jsonl"]`, 0)
 	require.Equal(t, opening+turnA, m.Read("a.jsonl"))
+
+	m.MustRun("reset", m.Path("a.jsonl"))
+	m.Actor().Append("a.jsonl", turnC)
+	b.click("#dismiss")
+	b.follow(`a[href^="/session/.mount/trash/a.jsonl?"]`)
+	require.Contains(t, b.text("#messages"), "opening", "the deleted file, not the one that has its name now")
 }
 
 func TestWebTimelineReadsComparesAndRestoresByKeyboard(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"path"
 	"strconv"
+	"strings"
 
 	"reasonix-mount/cmd/reasonix-mount/display"
 	"reasonix-mount/vfs/api"
@@ -22,6 +23,11 @@ type sessionView struct {
 	// Either Comparison is set, or Messages.
 	Comparison *comparison
 	Messages   paged[api.Change]
+}
+
+// Restorable reports whether the version shown is an earlier one of a live file.
+func (v sessionView) Restorable() bool {
+	return v.Shown != v.Newest && !strings.HasPrefix(v.Path, ".mount/trash/")
 }
 
 // showSession shows a file's timeline beside one version: its messages, or with
