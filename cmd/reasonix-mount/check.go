@@ -36,14 +36,14 @@ func (a *app) check(ctx context.Context, svc api.Service, _ string) error {
 	if err != nil {
 		return err
 	}
-	if err := a.print(result, func() { a.printCheck(result) }); err != nil {
-		return err
-	}
 	remaining := 0
 	for _, problem := range result.Problems {
 		if !problem.Repaired {
 			remaining++
 		}
+	}
+	if err := a.print(result, func() { a.printCheck(result, remaining) }); err != nil {
+		return err
 	}
 	switch {
 	case remaining == 0:
@@ -54,7 +54,7 @@ func (a *app) check(ctx context.Context, svc api.Service, _ string) error {
 	return fmt.Errorf("found %s; to mend, run: reasonix-mount check %s --repair", display.Count(remaining, "problem"), daemon.Quote(a.target.Dir))
 }
 
-func (a *app) printCheck(result api.CheckResult) {
+func (a *app) printCheck(result api.CheckResult, remaining int) {
 	for _, problem := range result.Problems {
 		state := a.out.Paint(display.Red, "damaged ")
 		if problem.Repaired {
@@ -68,6 +68,9 @@ func (a *app) printCheck(result api.CheckResult) {
 	found := "no damage"
 	if len(result.Problems) > 0 {
 		found = display.Count(len(result.Problems), "problem")
+	}
+	if repaired := len(result.Problems) - remaining; repaired > 0 {
+		found += fmt.Sprintf(", %d repaired", repaired)
 	}
 	a.out.Linef("Checked %s and %s (%s): %s.",
 		display.Count(result.Files, "file"), display.Count(result.Versions, "version"), display.Size(result.Bytes), found)
