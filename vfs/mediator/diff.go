@@ -27,7 +27,8 @@ func (m *Mediator) compare(before, after edition) (c comparison, err error) {
 	if c.after, err = m.messagesOf(after); err != nil {
 		return c, err
 	}
-	key, known := [2]editionKey{before.key(), after.key()}, false
+	key := [2]editionKey{before.key(), after.key()}
+	var known bool
 	if c.differences, known = m.past.diffs.Get(key); !known {
 		if c.differences, err = differences(c.before, c.after); err == nil {
 			m.past.diffs.Put(key, c.differences)
