@@ -216,17 +216,5 @@ func (s *Store) Compact() error {
 	if err := s.drain(); err != nil {
 		return err
 	}
-	// Badger's compactors rest during Flatten, so the committer has to rest too.
-	s.mu.Lock()
-	for s.moving {
-		s.changed.Wait()
-	}
-	s.moving, s.compacting = true, true
-	s.mu.Unlock()
-	err := errors.Join(s.chunks.compact(), s.records.compact())
-	s.mu.Lock()
-	s.moving, s.compacting = false, false
-	s.changed.Broadcast()
-	s.mu.Unlock()
-	return err
+	return s.pauseCommitter(func() error { return errors.Join(s.chunks.compact(), s.records.compact()) })
 }

@@ -9,13 +9,13 @@ import (
 // batchLimit is the weight at which a batch moves into Badger.
 const batchLimit = 4 << 20
 
-// compactingLimit is how far a batch may grow while Compact keeps Badger busy.
-const compactingLimit = 48 << 20
+// pausedLimit is how far a batch may grow while the committer is paused.
+const pausedLimit = 48 << 20
 
 // awaitCommitter holds writers back while they outrun Badger, which bounds the
 // memory that batches take.
 func (s *Store) awaitCommitter() {
-	for s.moving && s.active.weight >= batchLimit && (!s.compacting || s.active.weight >= compactingLimit) {
+	for s.moving && s.active.weight >= batchLimit && (!s.paused || s.active.weight >= pausedLimit) {
 		s.changed.Wait()
 	}
 }
@@ -101,4 +101,21 @@ func (s *Store) drain() error {
 		}
 	}
 	return nil
+}
+
+// pauseCommitter gives work the sole right to write to Badger and to reopen it.
+func (s *Store) pauseCommitter(work func() error) error {
+	s.mu.Lock()
+	for s.moving {
+		s.changed.Wait()
+	}
+	s.moving, s.paused = true, true
+	s.mu.Unlock()
+	defer func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.moving, s.paused = false, false
+		s.changed.Broadcast()
+	}()
+	return work()
 }

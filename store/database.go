@@ -6,6 +6,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 
 	"github.com/dgraph-io/badger/v4"
@@ -19,7 +20,8 @@ import (
 type database struct {
 	options badger.Options
 
-	// swap is held for writing while db is closed and opened again.
+	// swap is held for writing while db is closed and opened again. Only the
+	// committer, or whoever has paused it, does that or writes.
 	swap sync.RWMutex
 	db   *badger.DB
 }
@@ -37,8 +39,9 @@ func openDatabase(dir string, verify options.ChecksumVerificationMode, blockSize
 		WithBlockSize(blockSize).
 		WithMemTableSize(4 << 20).
 		WithNumMemtables(2).
-		WithNumCompactors(2).
-		WithNumLevelZeroTables(3).
+		WithNumCompactors(0). // see setCompactors
+		WithNumLevelZeroTables(backlog).
+		WithNumLevelZeroTablesStall(10 * backlog).
 		WithCompactL0OnClose(true).
 		WithValueThreshold(512 << 10). // above any chunk: value-log space is hard to get back
 		WithValueLogFileSize(1 << 20)}
@@ -57,6 +60,11 @@ func (d *database) open() (err error) {
 	if len(broken) > 0 {
 		return corruptf("%s is missing or unreadable", broken[0])
 	}
+	return d.openBadger()
+}
+
+func (d *database) openBadger() (err error) {
+	defer catchDamage(&err)
 	db, err := badger.OpenManaged(d.options)
 	if err != nil {
 		return openError(err)
@@ -148,6 +156,11 @@ func (d *database) page(prefix, start string, limit int) (pairs []pair, err erro
 
 // write makes changes durable, though not as one. A nil value deletes.
 func (d *database) write(changes []pair) error {
+	if d.db.Levels()[0].NumTables >= backlog {
+		if err := d.setCompactors(2); err != nil {
+			return err
+		}
+	}
 	d.swap.RLock()
 	defer d.swap.RUnlock()
 	batch := d.db.NewWriteBatchAt(d.db.MaxVersion() + 1)
@@ -166,14 +179,44 @@ func (d *database) write(changes []pair) error {
 	return batch.Flush()
 }
 
+// backlog is the number of new tables that calls for a compaction.
+const backlog = 3
+
+// setCompactors starts or stops Badger's compactors. They wake twenty times a
+// second even with nothing to do, which would be most of an idle daemon's work.
+func (d *database) setCompactors(n int) error {
+	if d.options.NumCompactors == n {
+		return nil
+	}
+	d.options.NumCompactors = n
+	return d.reopen()
+}
+
+// rest stops the compactors if they have caught up.
+func (d *database) rest() error {
+	if d.options.NumCompactors == 0 || slices.ContainsFunc(d.db.Levels(), func(l badger.LevelInfo) bool { return l.Adjusted >= 1 }) {
+		return nil
+	}
+	return d.setCompactors(0)
+}
+
+func (d *database) reopen() error {
+	if d.options.ChecksumVerificationMode == options.OnTableAndBlockRead {
+		d.options.ChecksumVerificationMode = options.OnBlockRead // the start has read it all
+	}
+	d.swap.Lock()
+	defer d.swap.Unlock()
+	if err := errors.Join(d.db.Close(), d.openBadger()); err != nil {
+		return fmt.Errorf("reopen %s: %w", d.options.Dir, err)
+	}
+	return nil
+}
+
 // compact removes deleted values from the files. Closing is the one way to
 // make Badger flush its memtable and drop the log behind it.
 func (d *database) compact() error {
-	d.swap.Lock()
-	err := errors.Join(d.db.Close(), d.open())
-	d.swap.Unlock()
-	if err != nil {
-		return fmt.Errorf("reopen %s: %w", d.options.Dir, err)
+	if err := d.reopen(); err != nil {
+		return err
 	}
 	return d.db.Flatten(1)
 }

@@ -39,7 +39,7 @@ type Store struct {
 	active       *batch
 	leaving      *batch // on its way into Badger, or nil
 	moving       bool
-	compacting   bool
+	paused       bool
 	moveErr      error
 	unwritten    []byte // the next journal entry
 	written      uint64 // entry numbers
