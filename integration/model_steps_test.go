@@ -3,6 +3,7 @@ package integration
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -193,6 +194,9 @@ func (w *world) removeCopies(_ *agent, s *modelSession) {
 func (w *world) startOver(_ *agent, s *modelSession) {
 	w.finishRewrites()
 	w.removeFiles(s, s.name)
+	if s.name == withoutIDs {
+		s.bygone = maps.Clone(s.written)
+	}
 	w.create(s)
 	for _, a := range w.agents {
 		a.unknown[s] = true

@@ -36,6 +36,7 @@ func TestModelKeepsThePromises(t *testing.T) {
 
 const (
 	modelDocument  = "index.json"
+	withoutIDs     = "bare.jsonl"
 	modelMaxCopies = 2
 )
 
@@ -60,6 +61,9 @@ type modelSession struct {
 	written map[string]bool
 	// owed holds the lines that were acknowledged, and that no writer who held them has removed.
 	owed map[string]bool
+	// bygone holds the lines without ids of files that were deleted. When two
+	// writers bring one back from memory, it is two messages.
+	bygone map[string]bool
 }
 
 // agent is a process and the sessions that it holds in memory.
@@ -87,7 +91,7 @@ func newWorld(t *testing.T, seed uint64) *world {
 		}
 	})
 	w.Write(modelDocument, "{}\n")
-	for _, name := range []string{"ids.jsonl", "bare.jsonl"} {
+	for _, name := range []string{"ids.jsonl", withoutIDs} {
 		s := &modelSession{name: name, written: map[string]bool{}, owed: map[string]bool{}}
 		w.sessions = append(w.sessions, s)
 		w.create(s)
@@ -120,7 +124,7 @@ func (w *world) launch(a *agent) {
 }
 
 func (w *world) turn(s *modelSession) []string {
-	w.author.OmitIDs = s.name == "bare.jsonl"
+	w.author.OmitIDs = s.name == withoutIDs
 	return w.author.Turn()
 }
 
@@ -156,7 +160,8 @@ func (w *world) checkPromises() {
 	for _, s := range w.sessions {
 		lines := w.wholeLines(s, s.name)
 		w.checkToolResults(s, lines)
-		if len(slices.Compact(slices.Sorted(slices.Values(lines)))) < len(lines) {
+		distinct := slices.DeleteFunc(slices.Sorted(slices.Values(lines)), func(line string) bool { return s.bygone[line] })
+		if count := len(distinct); len(slices.Compact(distinct)) < count {
 			require.FailNow(w.t, "a message is doubled", "%s holds %s", s.name, tagsOf(lines))
 		}
 

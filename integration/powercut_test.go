@@ -72,7 +72,9 @@ func powerWriters(t *testing.T, m *harness.Mount) []crashWorker {
 		}
 		return text.String()
 	}
-	rewritten := func(n int) string { return `{"n":` + strconv.Itoa(n) + `,"pad":"` + strings.Repeat("x", n%7*3000) + `"}` }
+	rewritten := func(n int) string {
+		return `{"n":` + strconv.Itoa(n) + `,"pad":"` + strings.Repeat("x", n%7*3000) + `"}`
+	}
 	saving := func(name string, version func(int) string, style harness.SaveStyle) crashWorker {
 		return powerWriter(t, m, name, version, func(a *harness.Actor, _ int) bool {
 			a.Save(name, style)

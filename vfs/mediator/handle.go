@@ -13,7 +13,8 @@ import (
 type handle struct {
 	id     uint64
 	face   *face
-	opener *process
+	opener *process // nil for a reader of a plain file, of which only the thread is noted
+	thread int
 	flags  uint32
 	// direct says that it bypasses the kernel's cache, and quiet that the kernel
 	// does not say when a descriptor of it is closed.
@@ -170,7 +171,7 @@ func (tx *txn) open(c Caller, id uint64, flags uint32) (*handle, error) {
 		return nil, err
 	}
 	h := tx.join(fc, caller, flags)
-	if truncates {
+	if h.thread = c.Thread; truncates {
 		tx.emptyEdit(h, caller)
 	}
 	return h, nil

@@ -34,7 +34,7 @@ func (tx *txn) recast(f *file, shown store.Snapshot, caller *process) {
 		}
 		switch {
 		case merged && fc.role == rolePlain:
-			tx.castMerged(fc, shown)
+			tx.castMerged(fc, shown, caller)
 		case merged && fc.role == roleWorking && !fc.idle() && (fc.story == nil || fc.story.file == nil):
 			tx.startWorking(fc, fc.owner) // its file has taken over another history
 		case !merged && fc.role != rolePlain:
@@ -55,7 +55,7 @@ func (fc *face) adoptLineage() {
 	}
 }
 
-func (tx *txn) castMerged(fc *face, shown store.Snapshot) {
+func (tx *txn) castMerged(fc *face, shown store.Snapshot, caller *process) {
 	fc.become(roleReading)
 	if shown.Content != fc.file.Content {
 		fc.show(shown)
@@ -63,6 +63,9 @@ func (tx *txn) castMerged(fc *face, shown store.Snapshot) {
 		tx.retire(fc)
 	}
 	for _, h := range fc.handles {
+		if h.opener == nil && caller.known() && caller.HasThread(h.thread) {
+			h.opener = caller
+		}
 		if h.writes() && fc.role != roleWorking {
 			tx.startWorking(fc, h.opener)
 			tx.forgetNames(fc)

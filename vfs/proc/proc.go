@@ -4,6 +4,7 @@ package proc
 
 import (
 	"bytes"
+	"errors"
 	"os"
 	"strconv"
 	"syscall"
@@ -55,6 +56,12 @@ func (id ID) Alive() bool {
 	s, err := stat(id.PID)
 	// A process whose first thread has ended shows as a zombie too.
 	return err == nil && s.Starttime == id.Started && (s.State != "Z" || s.NumThreads > 1)
+}
+
+// HasThread reports whether a thread belongs to the process. It never blocks.
+func (id ID) HasThread(thread int) bool {
+	err := syscall.Tgkill(id.PID, thread, 0)
+	return err == nil || errors.Is(err, syscall.EPERM)
 }
 
 // Ending reports whether the process has exited or is doing so, for whatever reason.
