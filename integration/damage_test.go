@@ -267,3 +267,44 @@ func TestRepairMendsADamagedTranscriptAndKeepsIt(t *testing.T) {
 	assert.Equal(t, damaged, m.Read(".mount/history/s.jsonl/1"))
 	assert.Equal(t, "not JSON at all\n", m.Read("notes.jsonl"))
 }
+
+func TestDamagedRecoveryCopyDoesNotKeepTheStoreDamaged(t *testing.T) {
+	t.Parallel()
+	start, folded, listed := transcript.Turn("start"), noise(1, 40<<10), noise(2, 40<<10)
+	m := harness.Mounted(t)
+	m.Write("s.jsonl", start)
+	m.Write("s-recovery-0000000000000001.jsonl", start+folded)
+	m.Write("s-recovery-0000000000000002.jsonl", start+listed)
+	require.Len(t, m.Copies(), 1)
+	m.Unmount()
+	flipStored(t, m, folded)
+	flipStored(t, m, listed)
+
+	requireCheckFinds(t, m, "s-recovery-")
+	m.MustRun("check", m.Root, "--repair")
+	m.Start()
+	require.Len(t, m.Copies(), 1)
+	m.MustRun("recover", m.Path("s.jsonl"), "--continue")
+	require.Equal(t, start+folded+listed, m.Read("s.jsonl"))
+}
+
+func TestDamagedFileWithNothingToGoBackToCanBeDeleted(t *testing.T) {
+	t.Parallel()
+	text := noise(1, 40<<10)
+	m := harness.Mounted(t)
+	m.Write("s.jsonl", text)
+	m.Write("sound.jsonl", transcript.Turn("sound"))
+	m.Unmount()
+	flipStored(t, m, text)
+	plain := underneath(t, m)
+	m.Start()
+	plain.Shell("mv s.jsonl .mount/lost")
+	m.Shell("mv s.jsonl moved.jsonl")
+
+	result := m.Run("check", m.Root, "--repair")
+	require.Equal(t, 1, result.Code)
+	require.Contains(t, result.Stdout, "moved.jsonl")
+	m.Shell("rm moved.jsonl")
+	m.MustRun("check", m.Root, "--repair")
+	require.Equal(t, []string{"sound.jsonl"}, m.List("."))
+}

@@ -249,3 +249,30 @@ func TestImportRefusesWhatItCouldNotKeep(t *testing.T) {
 	require.Equal(t, 1, result.Code)
 	require.True(t, strings.Contains(result.Stderr, "other") && strings.Contains(result.Stderr, "mount point"), result.Stderr)
 }
+
+func TestOrdinaryUsersDaemonKeepsFilesThatTheyMayNotTouch(t *testing.T) {
+	t.Parallel()
+	m := harness.NewMount(t)
+	m.Shell(`
+		mkdir -p sealed/inner shut; echo a > sealed/inner/log; echo b > shut/file; echo c > hidden
+		chown -R 65534:65534 . "$HOME"
+		chmod 0444 sealed/inner/log; chmod 0555 sealed/inner sealed; chmod 0 shut hidden`)
+	want := inventory(m.Dir)
+	m.Launcher = asNobody
+	for _, script := range []string{
+		`:`,
+		`chmod u+w sealed/inner sealed/inner/log; echo more >> sealed/inner/log; echo new > sealed/inner/new
+		 chmod a-w -R sealed; chmod 0700 shut hidden; rm shut/file; echo new > hidden; mkdir -m 0 shut/too; chmod 0 shut hidden`,
+	} {
+		m.Start()
+		result := nobodyRuns(m, `cd "$1"; `+script+`; stat -c '%n %a %y' sealed sealed/inner/* shut hidden; cd /; reasonix-mount unmount "$1" >&2`)
+		require.Zero(t, result.Code, result.Stderr)
+		require.NoError(t, m.Wait())
+		require.Equal(t, result.Stdout, m.Shell(`stat -c '%n %a %y' sealed sealed/inner/* shut hidden`))
+		if script == ":" {
+			require.Equal(t, want, inventory(m.Dir))
+		}
+	}
+	require.Equal(t, "a\nmore\nnew\nnew\n", m.Shell("cat sealed/inner/* hidden"))
+	require.Equal(t, []string{"too"}, m.List("shut"))
+}

@@ -27,6 +27,9 @@ func (p Place) Sibling(name string) Place { return Place{p.Dir, name} }
 // Key returns the key of records about p.
 func (p Place) Key() Key { return KeyOf(p.Dir) + Key(p.Name) }
 
+// PlaceOf is the inverse of Place.Key.
+func PlaceOf(key Key) Place { return Place{key.Number(0), string(key[min(8, len(key)):])} }
+
 // Writer is a process. Start tells it from a later one with the same PID.
 type Writer struct {
 	PID     int

@@ -149,12 +149,16 @@ func (in *inspection) verifyRecords() error {
 	histories := m.histories()
 	for _, d := range found {
 		var f *file
-		what := "a record of a recovery copy or an episode"
+		what := "what recovery keeps of it"
 		switch key := d.record.Key; {
 		case store.Nodes.Has(d.record):
 			f, what = m.files[key.Number(0)], "its content"
 		case store.Mirrors.Has(d.record):
 			d.path, what = string(key), "the version last written back"
+		case store.Families.Has(d.record), store.Copies.Has(d.record):
+			if at := store.PlaceOf(key); m.files[at.Dir] != nil {
+				d.path = m.pathIn(m.files[at.Dir], at.Name)
+			}
 		case store.Trash.Has(d.record):
 			if trashed, _, err := store.Trash.Get(m.store, key); err == nil {
 				d.path, what = path.Join(".mount/trash", trashed.Path), "its content"

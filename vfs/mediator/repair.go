@@ -100,6 +100,10 @@ func (m *Mediator) revert(d damage) (how string, err error) {
 		if err == nil && how != "" {
 			next.nextOrigin = node.History.NextOrigin + uint64(next.Content.Size())
 			tx.setContent(f, next, nil)
+			m.touchNames(f, nil)
+		} else if dir, name := m.place(f); err == nil && f.Unlisted && dir != nil {
+			how = "dropped, being folded into a listed copy"
+			tx.erase(dir, name)
 		}
 		return err
 	})
@@ -157,6 +161,9 @@ func (m *Mediator) versionsOfRuns(history uint64) (runs [][]keyedVersion, err er
 func (m *Mediator) forget(d damage) (how string, err error) {
 	if d.record == (store.RecordID{}) || store.Nodes.Has(d.record) || store.Mirrors.Has(d.record) {
 		return "", nil
+	}
+	if store.Families.Has(d.record) || store.Copies.Has(d.record) {
+		return "made anew", m.recovery.ledger.Rebuild(d.record.Key)
 	}
 	if store.Trash.Has(d.record) {
 		return "dropped", m.eraseTrashed(slices.DeleteFunc(m.allTrashed(), func(e *trashed) bool { return e.key != d.record.Key }))

@@ -48,6 +48,7 @@ type Mirror struct {
 	// known is false until a take-in has succeeded, and again when the disk or
 	// the records may be other than write-back expects.
 	known   bool
+	takenIn bool            // at least once
 	marker  store.Marker    // as on the disk
 	pending map[string]bool // to write back, besides what the tree reports
 	// vacated holds the paths that a directory has left since they were written
@@ -78,7 +79,7 @@ func (m *Mirror) Close() error {
 func (m *Mirror) TakeIn(ctx context.Context) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if err := m.takeIn(ctx); err != nil {
+	if err := m.takeIn(ctx, false); err != nil {
 		return fmt.Errorf("take in the files of %s: %w", m.dir, explain(err))
 	}
 	return nil
@@ -140,6 +141,9 @@ func (m *Mirror) Run(ctx context.Context) {
 // caller must hold. Storing them mends the damaged chunks that had those bytes.
 func (m *Mirror) Read(path string) (store.Content, error) {
 	content, _, err := m.readContent(path)
+	if plain.Absent(err) {
+		content, _, err = m.readContent(foldedDir + "/" + path)
+	}
 	return content, err
 }
 

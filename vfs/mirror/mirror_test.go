@@ -155,6 +155,16 @@ func TestEditThatKeepsSizeAndTimeIsNotOverwritten(t *testing.T) {
 	require.Equal(t, "edit", f.fake.read("file"))
 }
 
+func TestMarkerLostWhileRunningIsWrittenAgain(t *testing.T) {
+	f := newFixture(t)
+	f.fake.write("file", "unwritten")
+	require.NoError(t, os.RemoveAll(filepath.Join(f.dir, ownDir)))
+	f.requireWritesBack()
+	f.fake.write("other", "unwritten")
+	f.restart()
+	require.Empty(t, f.fake.actions)
+}
+
 func TestUnreadableContentLeavesThePlainFilesAlone(t *testing.T) {
 	f := newFixture(t)
 	for _, name := range []string{"rewritten", "moved", "sound"} {

@@ -40,21 +40,22 @@ type intake struct {
 	linked     []*sighting
 	firstNames map[uint64]string
 
-	taken []string // to sync
-	done  int64
+	taken       []string // to sync
+	done, total int64
 }
 
-func (m *Mirror) takeIn(ctx context.Context) error {
+// takeIn goes by the marker, unless the caller knows that the records are right.
+func (m *Mirror) takeIn(ctx context.Context, trusted bool) error {
 	m.known = false
 	in := &intake{
 		Mirror: m, ctx: ctx, records: map[string]map[string]*store.Mirrored{},
 		listings: map[string]map[string]onDisk{}, firstNames: map[uint64]string{},
 	}
-	var current bool
-	var err error
-	if in.trusted, current, err = m.paired(); err != nil {
+	matches, current, err := m.paired()
+	if err != nil {
 		return err
 	}
+	in.trusted = trusted || matches
 	if err := in.run(); err != nil {
 		return err
 	}
@@ -72,7 +73,7 @@ func (m *Mirror) takeIn(ctx context.Context) error {
 		return err
 	}
 	m.tree.Adopted()
-	m.known = true
+	m.known, m.takenIn = true, true
 	return nil
 }
 
@@ -139,6 +140,7 @@ func (in *intake) survey(dir string) error {
 	if in.listings[dir] = found; dir == "." {
 		delete(found, ownDir)
 	}
+	in.total += int64(len(found))
 	for base, entry := range found {
 		if isDir(entry.Attr) {
 			if err := in.survey(path.Join(dir, base)); err != nil {
@@ -210,5 +212,5 @@ func (in *intake) adopt(changes ...*Change) error {
 
 func (in *intake) count(files int) {
 	in.done += int64(files)
-	api.ProgressOf(in.ctx)(api.Step{Task: "Taking in files", Done: in.done})
+	api.ProgressOf(in.ctx)(api.Step{Task: "Taking in files", Done: min(in.done, in.total), Total: in.total})
 }

@@ -17,7 +17,8 @@ const maxPasses = 4
 func (m *Mirror) writeBack(ctx context.Context) (err error) {
 	for round := range maxPasses {
 		if !m.known {
-			if err := m.takeIn(ctx); err != nil {
+			// A marker that is lost under a running mount must not undo its work.
+			if err := m.takeIn(ctx, m.takenIn); err != nil {
 				return err
 			}
 		}

@@ -79,25 +79,30 @@ func (d *Dir) inParent(name string, call func(dir int, base string) error) error
 	return call(dir, path.Base(name))
 }
 
-// do runs an operation on names. People keep read-only directories and
-// unreadable files, and a daemon that is not root has to work on them all the
-// same: after a refusal it lends itself the owner's permissions for one more try.
-func (d *Dir) do(op string, call func() error, names ...string) error {
+// do runs an operation on name. People keep read-only directories and unreadable
+// files, and a daemon that is not root has to work on them all the same: after a
+// refusal it lends itself the owner's permissions down to needed for one more try.
+func (d *Dir) do(op, name string, call func() error, needed ...string) error {
 	err := call()
 	if errors.Is(err, unix.EACCES) {
 		d.widening.Lock()
 		defer d.widening.Unlock()
-		for _, name := range names {
-			for _, step := range lineage(name) {
+		for _, last := range needed {
+			for _, step := range lineage(last) {
 				defer d.widen(step)()
 			}
 		}
 		err = call()
 	}
 	if err != nil {
-		return &fs.PathError{Op: op, Path: names[len(names)-1], Err: err}
+		return &fs.PathError{Op: op, Path: name, Err: err}
 	}
 	return nil
+}
+
+// at runs an operation on an entry of a directory.
+func (d *Dir) at(op, name string, call func(dir int, base string) error) error {
+	return d.do(op, name, func() error { return d.inParent(name, call) }, path.Dir(name))
 }
 
 // lineage lists the paths from "." down to name.
@@ -137,7 +142,7 @@ func (d *Dir) OpenFile(name string, flags int) (*os.File, error) {
 		mode = 0o600
 	}
 	var fd int
-	err := d.do("open", func() (err error) {
+	err := d.do("open", name, func() (err error) {
 		fd, err = d.resolve(name, flags|unix.O_NONBLOCK, mode)
 		return err
 	}, name)

@@ -11,18 +11,16 @@ import (
 
 // Lstat describes name itself, even if it is a symbolic link.
 func (d *Dir) Lstat(name string) (stat unix.Stat_t, err error) {
-	err = d.do("stat", func() error {
-		return d.inParent(name, func(dir int, base string) error {
-			return unix.Fstatat(dir, base, &stat, unix.AT_SYMLINK_NOFOLLOW)
-		})
-	}, name)
+	err = d.at("stat", name, func(dir int, base string) error {
+		return unix.Fstatat(dir, base, &stat, unix.AT_SYMLINK_NOFOLLOW)
+	})
 	return stat, err
 }
 
 // List calls visit for each entry of a directory, in no order. After a refusal
 // it starts again, so visit may see an entry twice.
 func (d *Dir) List(name string, visit func(base string, stat *unix.Stat_t)) error {
-	return d.do("list", func() error {
+	return d.do("list", name, func() error {
 		fd, err := d.resolve(name, unix.O_RDONLY|unix.O_DIRECTORY, 0)
 		if err != nil {
 			return err
@@ -47,14 +45,12 @@ func (d *Dir) List(name string, visit func(base string, stat *unix.Stat_t)) erro
 
 // Readlink returns the target of a symbolic link.
 func (d *Dir) Readlink(name string) (target string, err error) {
-	err = d.do("readlink", func() error {
-		return d.inParent(name, func(dir int, base string) error {
-			buf := make([]byte, unix.PathMax)
-			n, err := unix.Readlinkat(dir, base, buf)
-			target = string(buf[:max(n, 0)])
-			return err
-		})
-	}, name)
+	err = d.at("readlink", name, func(dir int, base string) error {
+		buf := make([]byte, unix.PathMax)
+		n, err := unix.Readlinkat(dir, base, buf)
+		target = string(buf[:max(n, 0)])
+		return err
+	})
 	return target, err
 }
 

@@ -9,13 +9,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-func (d *Dir) change(op, name string, call func(dir int, base string) error) error {
-	return d.do(op, func() error { return d.inParent(name, call) }, name)
-}
-
 // Mkdir makes a directory for its owner alone.
 func (d *Dir) Mkdir(name string) error {
-	return d.change("mkdir", name, func(dir int, base string) error { return unix.Mkdirat(dir, base, 0o700) })
+	return d.at("mkdir", name, func(dir int, base string) error { return unix.Mkdirat(dir, base, 0o700) })
 }
 
 // MkdirAll makes name and those of its parents that are missing.
@@ -30,17 +26,17 @@ func (d *Dir) MkdirAll(name string) error {
 
 // Symlink makes a symbolic link.
 func (d *Dir) Symlink(target, name string) error {
-	return d.change("symlink", name, func(dir int, base string) error { return unix.Symlinkat(target, dir, base) })
+	return d.at("symlink", name, func(dir int, base string) error { return unix.Symlinkat(target, dir, base) })
 }
 
 // Mknod makes a named pipe, a socket or a device.
 func (d *Dir) Mknod(name string, mode uint32, device uint64) error {
-	return d.change("mknod", name, func(dir int, base string) error { return unix.Mknodat(dir, base, mode, int(device)) })
+	return d.at("mknod", name, func(dir int, base string) error { return unix.Mknodat(dir, base, mode, int(device)) })
 }
 
 // Remove removes a file or an empty directory.
 func (d *Dir) Remove(name string) error {
-	return d.change("remove", name, func(dir int, base string) error {
+	return d.at("remove", name, func(dir int, base string) error {
 		err := unix.Unlinkat(dir, base, 0)
 		if errors.Is(err, unix.EISDIR) {
 			return unix.Unlinkat(dir, base, unix.AT_REMOVEDIR)
@@ -60,11 +56,11 @@ func (d *Dir) Link(from, to string) error {
 }
 
 func (d *Dir) between(op, from, to string, call func(int, string, int, string) error) error {
-	return d.do(op, func() error {
+	return d.do(op, to, func() error {
 		return d.inParent(from, func(fromDir int, fromBase string) error {
 			return d.inParent(to, func(toDir int, toBase string) error { return call(fromDir, fromBase, toDir, toBase) })
 		})
-	}, from, to)
+	}, path.Dir(from), path.Dir(to))
 }
 
 // Attr is what [Dir.SetAttr] sets. Times are in nanoseconds since 1970.
@@ -76,7 +72,7 @@ type Attr struct {
 // SetAttr sets as much of attr as this user may: only root gives files away,
 // and only an owner sets modes and times.
 func (d *Dir) SetAttr(name string, attr Attr) error {
-	return d.change("set attributes of", name, func(dir int, base string) error {
+	return d.at("set attributes of", name, func(dir int, base string) error {
 		fd, err := openBeneath(dir, base, unix.O_PATH, 0)
 		if err != nil {
 			return err
