@@ -22,6 +22,12 @@ func (s *Store) putChunkAs(id chunkID, data []byte, shape, parent ref) (ref, err
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.awaitCommitter()
+	// Of two that store the same bytes at once, the index could name only one,
+	// and the other would never be collected.
+	if twin, ok := s.known.Get(id); ok {
+		s.collector.sawChunk(twin.ref)
+		return twin.ref, nil
+	}
 	// A damaged chunk is written again under its number, which mends every
 	// version that holds it.
 	r := found

@@ -122,6 +122,8 @@ func (t *treeWriter) putNode(children []ref, height uint8) (ref, error) {
 	}
 	t.s.keepChunks(children)
 	node, err := t.s.putChunk(data, shape, ref{})
+	// A collector that began meanwhile takes the node for new, and does not look into it.
+	t.s.keepChunks(children)
 	if err == nil {
 		t.s.plain.Put(node.number, data)
 	}
