@@ -98,7 +98,7 @@ func (tx *txn) publishStages() error {
 				done()
 			}
 		}
-		if errors.Is(err, store.ErrCorrupt) {
+		if errors.Is(err, store.ErrCorrupt) || errors.Is(err, errPanic) {
 			slog.Error("a closed write cannot be published; run check", "path", m.pathOf(f), "error", err)
 			return nil
 		}

@@ -55,7 +55,7 @@ func (tx *txn) runLocked(change func(tx *txn) error) (err error) {
 			err = errors.Join(err, tx.err)
 		}
 	}()
-	return change(tx)
+	return contain(func() error { return change(tx) })
 }
 
 // touch has f's record written, or deleted if f has no name left.
@@ -134,7 +134,7 @@ func (tx *txn) unlocked(work func() error) error {
 	tx.commit()
 	tx.m.mu.Unlock()
 	defer tx.m.mu.Lock()
-	return work()
+	return contain(work)
 }
 
 // waitUntil releases mu until something happens or the deadline passes.

@@ -28,7 +28,7 @@ func (m *Mediator) Run(ctx context.Context) {
 				case <-ctx.Done():
 					return
 				case <-ticker.C:
-					if err := work(time.Now()); err != nil {
+					if err := contain(func() error { return work(time.Now()) }); err != nil {
 						slog.Error("background work failed", "error", err)
 					}
 				}
