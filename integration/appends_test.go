@@ -62,6 +62,32 @@ func TestOpenAppenderStaysWithARemovedFile(t *testing.T) {
 	s.requireOnly(turnB)
 }
 
+func TestAppendInTheMiddleOfARecreatingSaveIsKept(t *testing.T) {
+	t.Parallel()
+	s := newStory(t, opening)
+	log := s.a.Open(storyFile, os.O_WRONLY|os.O_APPEND)
+	s.b.Load(storyFile)
+	s.b.Save(storyFile, harness.ByRename)
+	s.b.Remove(storyFile)
+	log.Write(turnA)
+	s.b.Add(storyFile, harness.ByTruncate, turnB)
+	log.Close()
+	s.requireWithCopy(opening+turnB, turnA)
+}
+
+// The descriptor of a plain file writes through the kernel's cache.
+func TestOpenLogIsRenamedIntoATranscript(t *testing.T) {
+	t.Parallel()
+	s := newStory(t, opening)
+	s.Write("log", opening)
+	log := s.a.Open("log", os.O_WRONLY|os.O_APPEND)
+	s.b.Rename("log", "log.jsonl")
+	log.Write(turnA)
+	log.Write(turnB)
+	log.Close()
+	require.Equal(t, opening+turnA+turnB, s.Read("log.jsonl"))
+}
+
 func TestAppendedLineGoesBackIntoItsTurn(t *testing.T) {
 	t.Parallel()
 	s := newStory(t, opening)

@@ -95,7 +95,10 @@ func (m *Mediator) Fsync(handleID uint64) error {
 
 // Release ends a handle, some time after its last close has returned.
 func (m *Mediator) Release(handleID uint64) error {
-	return m.withHandle(handleID, (*txn).release)
+	return m.withHandle(handleID, func(tx *txn, h *handle) error {
+		defer tx.detachNotices()
+		return tx.release(h)
+	})
 }
 
 func (tx *txn) release(h *handle) (err error) {
@@ -103,9 +106,9 @@ func (tx *txn) release(h *handle) (err error) {
 	switch e := fc.currentEdit(); {
 	case fc.role == rolePlain && e != nil && h.writes():
 		tx.hold(fc.file)
-		err = tx.saveShared(fc.file)
+		err = contain(func() error { return tx.saveShared(fc.file) })
 	case fc.role == roleWorking && (e != nil || len(fc.partials) > 0):
-		err = tx.finishWrites(h)
+		err = contain(func() error { return tx.finishWrites(h) }) // the handle and its locks must go
 	}
 	err = errors.Join(err, tx.unlock(fc.file, func(l lock) bool { return l.handle == h }))
 	fc.handles = without(fc.handles, h)

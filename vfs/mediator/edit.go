@@ -141,8 +141,11 @@ func (m *Mediator) Write(c Caller, handleID uint64, data []byte, offset int64, f
 			return refusal
 		}
 		fc, writer := h.face, h.opener
-		if !fromCache && c.Thread != 0 {
-			writer = tx.identify(c)
+		if !fromCache {
+			// A caller that /proc hides is a new stranger each time, whose line would be torn.
+			if caller := tx.identify(c); caller.known() {
+				writer = caller
+			}
 		}
 		f := tx.holdTarget(fc)
 		appends := !fromCache && flags&syscall.O_APPEND != 0
@@ -261,17 +264,25 @@ func (tx *txn) saveShared(f *file) error {
 		tx.touch(f)
 		return nil
 	}
-	var source *face
-	if i := slices.IndexFunc(f.faces, func(fc *face) bool { return fc.role == rolePlain && !fc.retired }); i >= 0 {
-		source = f.faces[i]
-	}
 	next.ctime = e.lastWrite.UnixNano()
 	upToDate := tx.m.hasSeenCurrent(f, e.writer)
-	if tx.setContent(f, next, source); upToDate {
+	if tx.setContent(f, next, e.source()); upToDate {
 		tx.submitted(f, e.writer, f.Snapshot()) // it may get a merged name again
 	}
 	tx.plainWritten(f, e.writer)
 	return nil
+}
+
+// source returns the face through which all of e was written, or nil. The cache
+// of any other has missed some of it.
+func (e *edit) source() (source *face) {
+	for _, h := range e.handles {
+		if source != nil && h.face != source {
+			return nil
+		}
+		source = h.face
+	}
+	return source
 }
 
 func (tx *txn) noteAuthor(f *file, p *process) {

@@ -1,6 +1,7 @@
 package mediator
 
 import (
+	"cmp"
 	"slices"
 	"syscall"
 
@@ -65,8 +66,8 @@ func (fc *face) has(match func(*handle) bool) bool { return slices.ContainsFunc(
 
 // target is the file that the writes of a working face go to.
 func (fc *face) target() *file {
-	if fc.role == roleWorking && fc.story != nil && fc.story.file != nil {
-		return fc.story.file
+	if fc.role == roleWorking && fc.story != nil {
+		return cmp.Or(fc.story.file, fc.story.ended, fc.file)
 	}
 	return fc.file
 }

@@ -90,6 +90,23 @@ func (tx *txn) noticeAside(notice func()) {
 	})
 }
 
+// detachNotices lets the txn return without waiting for its notices. The kernel
+// has a fixed number of slots for Releases and read-ahead together: Releases that
+// waited for a page could take them all, and keep its read from being sent.
+func (tx *txn) detachNotices() {
+	notices := tx.notices
+	if tx.notices = nil; len(notices) == 0 {
+		return
+	}
+	tx.afterwards(func() {
+		go func() {
+			for _, notice := range notices {
+				notice()
+			}
+		}()
+	})
+}
+
 func (tx *txn) forgetName(dir *file, name string) {
 	kernel := tx.m.kernel
 	for _, fc := range dir.faces {

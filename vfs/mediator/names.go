@@ -58,6 +58,9 @@ func (tx *txn) make(c Caller, dirID uint64, name string, spec NewFile) (*file, e
 	return f, nil
 }
 
+// maxLinks keeps a file's record, which lists its names, below what Badger takes.
+const maxLinks = 1024
+
 // Link gives a file one more name.
 func (m *Mediator) Link(c Caller, id, dirID uint64, name string) (e Entry, err error) {
 	err = m.serve(func(tx *txn) error {
@@ -74,6 +77,9 @@ func (m *Mediator) Link(c Caller, id, dirID uint64, name string) (e Entry, err e
 		dir, err := m.freeName(dirID, name)
 		if err != nil {
 			return err
+		}
+		if len(f.Links) >= maxLinks {
+			return syscall.EMLINK
 		}
 		tx.link(dir, name, f)
 		f.Ctime = time.Now().UnixNano()

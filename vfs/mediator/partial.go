@@ -45,7 +45,9 @@ func (tx *txn) appendThrough(h *handle, writer *process, data []byte) error {
 	}
 	end := bytes.LastIndexByte(data, '\n') + 1
 	h.flushedAt = time.Time{}
-	if fc.has(func(other *handle) bool { return !other.direct }) {
+	if !h.direct {
+		tx.forgetPages(fc) // the kernel keeps the page locked until this write is answered
+	} else if fc.has(func(other *handle) bool { return !other.direct }) {
 		tx.dropPages(fc, fc.shown.Content.Size(), 0)
 	}
 	drop := func() {

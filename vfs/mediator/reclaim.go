@@ -92,6 +92,7 @@ func (m *Mediator) keepInUse(keep func(store.Content)) error {
 			if fc.role != rolePlain {
 				keepVersion(fc.shown)
 				keepVersion(fc.seen)
+				keep(fc.target().Content)
 			}
 			for _, part := range fc.parts() {
 				keep(part)
@@ -115,6 +116,7 @@ func (m *Mediator) keepInUse(keep func(store.Content)) error {
 				keep(part)
 			}
 			keep(fc.file.Content)
+			keep(fc.target().Content)
 			tx.letGo()
 		}
 		return nil

@@ -99,13 +99,13 @@ func (tx *txn) rename(r rename) (done bool, err error) {
 		writer, saw = r.caller, 0
 	}
 	var plan *savePlan
-	previous := m.predecessor(r)
+	previous, vacancy := m.predecessor(r), m.vacancies[r.to]
 	if previous != nil {
 		plan, err = tx.planSave(previous, submission{
 			content: r.source.Content, writer: writer, saw: saw, how: store.HowRename,
 			mtime: r.source.Mtime, truncated: true, at: r.to,
 		})
-		if err != nil || !r.stands() {
+		if err != nil || !r.stands() || m.vacancies[r.to] != vacancy {
 			return false, err
 		}
 	}

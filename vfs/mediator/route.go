@@ -26,16 +26,17 @@ const redirectMemory = 10 * time.Second
 // kernel has found.
 func (tx *txn) route(c Caller, found *face, caller *process, flags uint32) (*face, error) {
 	m, f := tx.m, found.file
+	writes := flags&syscall.O_ACCMODE != syscall.O_RDONLY || flags&syscall.O_TRUNC != 0
 	led, repeated := m.redirects[c.Thread]
 	if repeated {
 		delete(m.redirects, c.Thread)
-		if led.face.reserved--; led.face == found {
+		// The redirect may be left over from a read that was never tried again.
+		if led.face.reserved--; led.face == found && (!writes || found.role != roleReading) {
 			return found, nil
 		}
 		// The kernel has not looked the name up again, as for /dev/stdout.
 		tx.leaveIfIdle(led.face)
 	}
-	writes := flags&syscall.O_ACCMODE != syscall.O_RDONLY || flags&syscall.O_TRUNC != 0
 	if m.suits(found, caller, flags) {
 		tx.ensureHistory(f, version{How: store.HowImport})
 		if writes && found.role != rolePlain && found.idle() {
@@ -108,12 +109,12 @@ func (tx *txn) ledTo(c Caller, dir *file, name string) *face {
 		return nil
 	case led.face.file == f:
 		return led.face
-	case len(led.names) > 0 && !slices.Contains(led.names, store.Link{Parent: dir.inode, Name: name}), f != nil && f.IsDir():
-		return nil
+	case len(led.names) > 0 && !slices.Contains(led.names, store.Link{Parent: dir.inode, Name: name}), f != nil && !f.IsRegular():
+		return nil // a directory or a symbolic link on the way
 	}
 	delete(tx.m.redirects, c.Thread)
 	led.face.reserved--
-	if tx.leaveIfIdle(led.face); f == nil || !f.IsRegular() {
+	if tx.leaveIfIdle(led.face); f == nil {
 		return nil
 	}
 	return tx.lead(c, f, led)

@@ -12,6 +12,7 @@ import (
 type story struct {
 	id      uint64
 	file    *file // the inode that has the history now, or nil
+	ended   *file // the one that had it last, while file is nil
 	writers map[*process]*writerViews
 	working []*face
 	locked  bool // see lockedBefore
@@ -153,7 +154,7 @@ func (tx *txn) endHistory(f *file) store.History {
 	head := f.History
 	f.History, f.formerHistory = store.History{}, head.ID
 	if s := tx.m.stories[head.ID]; s != nil {
-		s.file = nil
+		s.file, s.ended = nil, f
 	}
 	return head
 }

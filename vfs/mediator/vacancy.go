@@ -68,6 +68,10 @@ func (tx *txn) refill(at entryName, heir *file, by *process) {
 	tx.dropHistory(tx.endHistory(heir))
 	if v.file.History.ID == 0 {
 		tx.undiscard(at, v.was.History.ID)
+		if v.file.Content != v.was.Content {
+			// Someone who had it open has written while it had no name.
+			tx.keepDisplaced(at.dir, at.name, nil, v.file.Content)
+		}
 	}
 	tx.passHistory(v.standIn(), heir, by)
 }
