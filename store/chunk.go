@@ -18,6 +18,7 @@ import (
 const (
 	chunkTable = 'c'
 	indexTable = 'i'
+	deadTable  = 'x' // collected chunks that are still on disk
 
 	flagCompressed = 1
 	flagDelta      = 2
@@ -32,6 +33,7 @@ const (
 type chunkID [16]byte
 
 func chunkKey(number uint64) string { return string(rune(chunkTable)) + string(KeyOf(number)) }
+func deadKey(number uint64) string  { return string(rune(deadTable)) + string(KeyOf(number)) }
 func indexKey(id chunkID) string    { return string(rune(indexTable)) + string(id[:]) }
 
 type indexEntry struct {

@@ -44,7 +44,7 @@ func (s *Store) keepChunks(refs []ref) {
 // sweepBatch bounds the chunks that one commit deletes.
 const sweepBatch = 4096
 
-// Collect deletes the chunks that no record holds, and returns how many bytes
+// Collect condemns the chunks that no record holds, for Compact to erase, and returns how many bytes
 // they stood for. It calls held once, after it has read the records: held must
 // wait for the work that was under way when Collect began, and pass keep all
 // content that lives only in memory. Any error leaves the rest undeleted.
@@ -190,7 +190,7 @@ func (c *collector) delete(candidates []indexEntry) (freed int64, err error) {
 			continue
 		}
 		s.stage(pair{key: e.key()})
-		s.stage(pair{key: chunkKey(e.chunk.number)})
+		s.stage(pair{deadKey(e.chunk.number), []byte{}})
 		s.known.Remove(e.id)
 		s.plain.Remove(e.chunk.number)
 		if e.chunk.height == 0 {
@@ -206,15 +206,4 @@ func (s *Store) SinceCollect() int64 {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.sinceCollect
-}
-
-// Compact gives the space of deleted records and collected chunks back. When it
-// returns, their bytes are in none of the store's files.
-func (s *Store) Compact() error {
-	s.collecting.Lock()
-	defer s.collecting.Unlock()
-	if err := s.drain(); err != nil {
-		return err
-	}
-	return s.pauseCommitter(func() error { return errors.Join(s.chunks.compact(), s.records.compact()) })
 }

@@ -26,17 +26,32 @@ type database struct {
 	db   *badger.DB
 }
 
-func openDatabase(dir string, verify options.ChecksumVerificationMode, blockSize int) (*database, error) {
-	d := &database{options: badger.DefaultOptions(dir).
+func openRecords(dir string) (*database, error) {
+	d := &database{options: commonOptions(dir).WithChecksumVerificationMode(options.OnTableAndBlockRead)}
+	return d, d.open()
+}
+
+// openChunks leaves checksums to the chunks themselves: Badger's compaction drops
+// the rest of a table at a block that fails its own. New chunks go straight to
+// the last level, where they overlap nothing and are never rewritten.
+func openChunks(dir string) (*database, error) {
+	d := &database{options: commonOptions(dir).
+		WithChecksumVerificationMode(options.NoVerification).
+		WithBlockSize(8 << 10).
+		WithBaseTableSize(8 << 20).
+		WithBaseLevelSize(1 << 50)}
+	return d, d.open()
+}
+
+func commonOptions(dir string) badger.Options {
+	return badger.DefaultOptions(dir).
 		WithLogger(nil).
 		WithMetricsEnabled(false).
 		WithSyncWrites(true).
 		WithDetectConflicts(false).
-		WithChecksumVerificationMode(verify).
 		WithVerifyValueChecksum(true).
 		WithCompression(options.None).
 		WithBlockCacheSize(0).
-		WithBlockSize(blockSize).
 		WithMemTableSize(4 << 20).
 		WithNumMemtables(2).
 		WithNumCompactors(0). // see setCompactors
@@ -44,8 +59,7 @@ func openDatabase(dir string, verify options.ChecksumVerificationMode, blockSize
 		WithNumLevelZeroTablesStall(10 * backlog).
 		WithCompactL0OnClose(true).
 		WithValueThreshold(512 << 10). // above any chunk: value-log space is hard to get back
-		WithValueLogFileSize(1 << 20)}
-	return d, d.open()
+		WithValueLogFileSize(1 << 20)
 }
 
 func (d *database) open() (err error) {
@@ -210,15 +224,6 @@ func (d *database) reopen() error {
 		return fmt.Errorf("reopen %s: %w", d.options.Dir, err)
 	}
 	return nil
-}
-
-// compact removes deleted values from the files. Closing is the one way to
-// make Badger flush its memtable and drop the log behind it.
-func (d *database) compact() error {
-	if err := d.reopen(); err != nil {
-		return err
-	}
-	return d.db.Flatten(1)
 }
 
 func (d *database) close() error {

@@ -11,7 +11,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/dgraph-io/badger/v4/options"
 	"github.com/zeebo/xxh3"
 
 	"reasonix-mount/store/cache"
@@ -113,12 +112,10 @@ func (s *Store) open() error {
 			return err
 		}
 	}
-	if s.records, err = openDatabase(filepath.Join(dir, recordsDir), options.OnTableAndBlockRead, 4<<10); err != nil {
+	if s.records, err = openRecords(filepath.Join(dir, recordsDir)); err != nil {
 		return err
 	}
-	// Chunks carry their own checksums. With Badger's, a compaction that met one
-	// bad block would silently drop the rest of its table.
-	if s.chunks, err = openDatabase(filepath.Join(dir, chunksDir), options.NoVerification, 8<<10); err != nil {
+	if s.chunks, err = openChunks(filepath.Join(dir, chunksDir)); err != nil {
 		return err
 	}
 	if !exists {

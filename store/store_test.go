@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -317,4 +318,33 @@ func TestStoringBytesAgainMendsTheirChunks(t *testing.T) {
 	_, err = s.Collect(holdNothing)
 	require.NoError(t, err)
 	requireKept(t, s, 1, data)
+}
+
+func TestCompactRewritesOnlyTheTablesWithGarbage(t *testing.T) {
+	s, r := openTemp(t), rand.NewChaCha8([32]byte{9})
+	files := make([][]byte, 6)
+	for inode := range files {
+		files[inode] = make([]byte, 8<<20)
+		_, _ = r.Read(files[inode])
+		keep(t, s, uint64(inode), files[inode])
+	}
+	require.NoError(t, s.drain())
+	require.NoError(t, s.pauseCommitter(s.chunks.compact))
+	tables := func() []string { return must(filepath.Glob(filepath.Join(s.Dir(), chunksDir, "*.sst"))) }
+	before := tables()
+
+	var tx Tx
+	Nodes.Delete(&tx, KeyOf(0))
+	Nodes.Delete(&tx, KeyOf(5))
+	require.NoError(t, s.Commit(&tx))
+	_, err := s.Collect(holdNothing)
+	require.NoError(t, err)
+	require.NoError(t, s.Compact())
+
+	require.True(t, slices.ContainsFunc(tables(), func(name string) bool { return slices.Contains(before, name) }))
+	require.Less(t, s.DiskUsage(), int64(34<<20))
+	s.plain.Clear()
+	for inode := 1; inode < 5; inode++ {
+		requireKept(t, s, uint64(inode), files[inode])
+	}
 }

@@ -62,7 +62,7 @@ var recordTypes = map[byte]reflect.Type{}
 
 // newTable declares a table. Its letter is part of the format.
 func newTable[T any](letter byte) Table[T] {
-	if _, taken := recordTypes[letter]; taken || letter == chunkTable || letter == indexTable {
+	if _, taken := recordTypes[letter]; taken || letter == chunkTable || letter == indexTable || letter == deadTable {
 		panic(fmt.Sprintf("store: two tables are named %q", letter))
 	}
 	recordTypes[letter] = reflect.TypeFor[T]()

@@ -45,7 +45,7 @@ func (m *Mediator) reclaimIfDue() error {
 		return nil
 	}
 	freed, err := m.store.Collect(m.keepInUse)
-	if err != nil || freed < minGarbage/4 && m.store.Room() == nil {
+	if err != nil || freed == 0 {
 		return err
 	}
 	return m.store.Compact()
