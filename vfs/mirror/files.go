@@ -84,7 +84,7 @@ func (m *Mirror) readContent(path string) (store.Content, store.Stamp, error) {
 		return store.Content{}, store.Stamp{}, err
 	}
 	defer file.Close()
-	buf := copyBuffers.Get().(*[copySize]byte) //nolint:errcheck // the pool holds nothing else
+	buf := copyBuffers.Get().(*[copySize]byte)
 	defer copyBuffers.Put(buf)
 
 	var stat unix.Stat_t
