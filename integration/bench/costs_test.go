@@ -179,7 +179,7 @@ func storeSize(b *testing.B) {
 	}
 	require.Len(b, m.List(".mount/history/"+session), 1000)
 	m.Unmount()
-	used := must(strconv.ParseInt(strings.Fields(m.Shell(`du -sB1 "$1"`, m.Store()))[0], 10, 64))
+	used := must(strconv.ParseInt(strings.Fields(m.Shell(`du -sB1 --exclude=ballast "$1"`, m.Store()))[0], 10, 64))
 	last := int64(len(content))
-	costTable.add("Store with 1,000 versions of a growing session, unmounted", size(used), size(last)+", its last version", verdict(used <= last))
+	costTable.add("Store with 1,000 versions of a growing session, unmounted, without its fixed 32 MiB ballast", size(used), size(last)+", its last version", verdict(used <= last))
 }

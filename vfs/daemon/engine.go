@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"slices"
 	"strings"
 	"time"
@@ -90,7 +91,11 @@ func adviseRepair(err error, dir string) error {
 // finish makes the plain files complete and closes the engine. It cannot be
 // cancelled: an interrupt is what asks for it.
 func (e *engine) finish(ctx context.Context) error {
-	return errors.Join(e.mediator.Close(), e.mirror.WriteBack(context.WithoutCancel(ctx)), e.close())
+	err := errors.Join(e.mediator.Close(), e.mirror.WriteBack(context.WithoutCancel(ctx)))
+	if err := e.mediator.Tidy(); err != nil {
+		slog.Warn("space was not reclaimed", "error", err)
+	}
+	return errors.Join(err, e.close())
 }
 
 // abandon is finish for a mount that may still send requests. It leaves the

@@ -39,9 +39,20 @@ const minGarbage = 16 << 20
 
 // reclaimIfDue reclaims once as much has been written as half the store holds,
 // which keeps the cost in proportion to the writing.
-func (m *Mediator) reclaimIfDue() error {
+func (m *Mediator) reclaimIfDue() error { return m.reclaimPast(minGarbage) }
+
+// Tidy is the last reclaim before the store is closed. It has a lower threshold,
+// since no later one will come, and leaves a large store to the next mount.
+func (m *Mediator) Tidy() error {
+	if m.store.DiskUsage() > 4*minGarbage || m.store.Room() != nil {
+		return nil
+	}
+	return m.reclaimPast(minGarbage / 16)
+}
+
+func (m *Mediator) reclaimPast(least int64) error {
 	written := m.store.SinceCollect()
-	if written == 0 || m.store.Room() == nil && (written < minGarbage || written < m.store.DiskUsage()/2) {
+	if written == 0 || m.store.Room() == nil && (written < least || written < m.store.DiskUsage()/2) {
 		return nil
 	}
 	freed, err := m.store.Collect(m.keepInUse)
