@@ -103,6 +103,22 @@ func TestReleaseDoesNotWaitForAPage(t *testing.T) {
 	})
 }
 
+// oldKernel cannot map a handle that bypasses its cache, like Linux 5.15.
+type oldKernel struct{ noKernel }
+
+func (oldKernel) MapsDirectIO() bool { return false }
+
+func TestOpeningToRewriteInPlaceIsNoReadOnAnOldKernel(t *testing.T) {
+	r := newSession(t)
+	r.Attach(oldKernel{})
+	require.NoError(t, r.Release(r.open(knownCaller, "s.jsonl", syscall.O_RDONLY)))
+	r.write("s.jsonl", turnAbout("first")+turnAbout("unseen"))
+
+	require.NoError(t, r.Release(r.open(knownCaller, "s.jsonl", syscall.O_RDWR)))
+	views := r.story(r.resolve("s.jsonl")).writers[r.threads[knownCaller.Thread].process].views
+	require.Len(t, views, 1)
+}
+
 func TestHiddenCallersLineStaysWhole(t *testing.T) {
 	r := newSession(t)
 	writer := r.open(hiddenCaller, "s.jsonl", syscall.O_WRONLY|syscall.O_APPEND)
