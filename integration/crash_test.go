@@ -166,12 +166,35 @@ func crashForker(t *testing.T, m *harness.Mount, dir string) crashWorker {
 	}
 }
 
+// crashPurger keeps the store collecting and compacting around a file that must stay.
+func crashPurger(t *testing.T, m *harness.Mount) crashWorker {
+	a, daemon := m.Actor(), socket.Client{StoreDir: m.Store()}
+	author := transcript.NewAuthor(harness.Seed(t), "purged")
+	kept := author.Session(100 << 10)
+	m.Write("bystander.jsonl", kept)
+	m.Shell("sync bystander.jsonl")
+	return crashWorker{
+		step: func() error {
+			a.Memory = kept + author.Session(100<<10)
+			if err := a.Try(func() { a.Save("purged.jsonl", harness.ByTruncate); a.Remove("purged.jsonl") }); err != nil {
+				return err
+			}
+			_, err := daemon.Purge(t.Context(), api.PurgeRequest{Path: "purged.jsonl"})
+			return err
+		},
+		verify: func() {
+			require.Equal(t, kept, m.Read("bystander.jsonl"))
+			m.Shell("rm -f purged.jsonl") // or the next save would displace it
+		},
+	}
+}
+
 func crashWorkers(t *testing.T, m *harness.Mount) []crashWorker {
 	m.Write("saved.jsonl", transcript.Turn("start"))
 	m.Write("appended.jsonl", "")
 	workers := []crashWorker{
 		crashAppender(t, m, "appended.jsonl", "a"), crashAppender(t, m, "appended.jsonl", "b"),
-		crashShuffler(t, m, [2]string{"here", "there"}), crashForker(t, m, "forks"),
+		crashShuffler(t, m, [2]string{"here", "there"}), crashForker(t, m, "forks"), crashPurger(t, m),
 	}
 	for _, style := range harness.SaveStyles {
 		workers = append(workers, crashSaver(t, m, "saved.jsonl", style))

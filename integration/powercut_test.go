@@ -82,6 +82,7 @@ func powerWriters(t *testing.T, m *harness.Mount) []crashWorker {
 		})
 	}
 	return []crashWorker{
+		crashPurger(t, m),
 		saving("s.jsonl", growing, harness.ByDurableRename),
 		saving("s.jsonl.meta", rewritten, harness.ByTruncate),
 		saving("unsynced.jsonl", growing, harness.ByTruncate),

@@ -173,7 +173,7 @@ func TestWriteBackRunsWhileMountedAndTakesInFirst(t *testing.T) {
 	require.Equal(t, start+ours+theirs, m.Read("s.jsonl"))
 
 	plain.Write("dir/theirs", "theirs")
-	m.Shell("rm dir/ours; rmdir dir")
+	m.Shell("rm dir/ours; rmdir --ignore-fail-on-non-empty dir") // it may be taken in between the two
 	awaitPlain(t, m.Dir, "dir/theirs", "theirs")
 	m.Unmount()
 	require.Equal(t, []string{"theirs"}, m.List("dir"))

@@ -178,6 +178,7 @@ func TestUnreadableContentLeavesThePlainFilesAlone(t *testing.T) {
 	f.fake.rename("moved", "elsewhere")
 	_, err := f.st.Collect(func(func(store.Content)) error { return nil })
 	require.NoError(t, err)
+	require.NoError(t, f.st.Compact())
 	f.fake.write("sound", "better")
 
 	require.ErrorIs(t, f.WriteBack(t.Context()), store.ErrCorrupt)

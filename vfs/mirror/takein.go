@@ -192,22 +192,28 @@ func (in *intake) flush() error {
 
 func (in *intake) adopt(changes ...*Change) error {
 	for _, change := range changes {
-		if s := change.sighting; change.Action != Create || exists(s.ours.FileState) {
-			in.pending[s.path] = true
-		}
+		in.pending[change.sighting.path] = true
 		if len(in.taken) < batchFiles { // enough to have the whole disk synced
 			in.taken = append(in.taken, change.sighting.path)
 		}
 	}
 	in.count(len(changes))
-	return in.tree.Adopt(changes, func(tx *store.Tx, change *Change, state store.FileState) {
+	recorded := make(map[string]store.FileState, len(changes))
+	err := in.tree.Adopt(changes, func(tx *store.Tx, change *Change, state store.FileState) {
 		var record store.Mirrored
 		if s := change.sighting; s.disk != (onDisk{}) {
 			record = store.Mirrored{File: state, Stamp: s.disk.Stamp}
 			record.File.Attr = s.withDiskChanges(s.record.File.Attr)
 		}
 		putRecord(tx, change.sighting.path, record)
+		recorded[change.sighting.path] = record.File
 	})
+	for name, state := range recorded {
+		if listed(in.tree.Lookup(name)) == state {
+			delete(in.pending, name)
+		}
+	}
+	return err
 }
 
 func (in *intake) count(files int) {
