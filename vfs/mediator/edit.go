@@ -41,6 +41,7 @@ type unpublished struct {
 	// last put there while still open.
 	staged bool
 	keptAt time.Time
+	record store.Stage // what was put there
 	killed bool
 }
 
@@ -93,7 +94,7 @@ func (tx *txn) editThrough(h *handle, writer *process) *edit {
 		e.draft, e.size = m.store.NewDraft(base), base.Size()
 	}
 	if e.staged {
-		tx.unstage(fc, &e.unpublished)
+		tx.reopenStage(fc, &e.unpublished, e.streamed)
 	}
 	if !slices.Contains(e.handles, h) {
 		e.handles = append(e.handles, h)

@@ -119,6 +119,21 @@ func TestOpeningToRewriteInPlaceIsNoReadOnAnOldKernel(t *testing.T) {
 	require.Len(t, views, 1)
 }
 
+func TestSyncedPartOfARewriteOutlivesTheNextWrite(t *testing.T) {
+	r := newSession(t)
+	writer := r.open(knownCaller, "s.jsonl", syscall.O_WRONLY|syscall.O_TRUNC)
+	synced := turnAbout("other") + `{"role":`
+	require.NoError(t, r.Write(knownCaller, writer, []byte(synced), 0, 0, false))
+	require.NoError(t, r.Fsync(writer))
+	require.NoError(t, r.Write(knownCaller, writer, []byte(`"user"`), int64(len(synced)), 0, false))
+
+	r.restart()
+	require.Equal(t, turnAbout("first"), r.read("s.jsonl"))
+	copies := r.copies()
+	require.Len(t, copies, 1)
+	require.Contains(t, r.read(copies[0]), turnAbout("other"))
+}
+
 func TestHiddenCallersLineStaysWhole(t *testing.T) {
 	r := newSession(t)
 	writer := r.open(hiddenCaller, "s.jsonl", syscall.O_WRONLY|syscall.O_APPEND)

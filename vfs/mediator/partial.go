@@ -78,7 +78,7 @@ func (tx *txn) appendThrough(h *handle, writer *process, data []byte) error {
 		fc.partials = append(fc.partials, p)
 	}
 	if p.staged && !h.quiet {
-		tx.unstage(fc, &p.unpublished)
+		tx.reopenStage(fc, &p.unpublished, 0)
 	}
 	p.content, p.writer, p.handle, p.lastWrite = longer, writer, h, time.Now()
 	return nil

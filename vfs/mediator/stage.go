@@ -50,6 +50,7 @@ func (tx *txn) putStages(fc *face, choose func(u *unpublished, lastWrite time.Ti
 		if writer != nil {
 			s.PID, s.Started, s.Command = writer.PID, writer.Started, writer.Command
 		}
+		u.record = s
 		store.Stages.Put(&tx.records, stageKey(fc, u), &s)
 	}
 	if e := fc.edit; e != nil {
@@ -63,6 +64,17 @@ func (tx *txn) putStages(fc *face, choose func(u *unpublished, lastWrite time.Ti
 		put(&p.unpublished, p.writer, p.lastWrite, store.Stage{Content: p.content, Append: true})
 	}
 	return nil
+}
+
+// reopenStage follows a write after a close or an fsync. What those acknowledged
+// beyond the published bytes stays stored, but no longer as a finished save.
+func (tx *txn) reopenStage(fc *face, u *unpublished, published int64) {
+	if fc.story == nil || u.record.Content.Size() <= published {
+		tx.unstage(fc, u)
+		return
+	}
+	u.record.Killed, u.staged, u.keptAt = true, false, u.started
+	store.Stages.Put(&tx.records, stageKey(fc, u), &u.record)
 }
 
 func (tx *txn) unstage(fc *face, u *unpublished) {
