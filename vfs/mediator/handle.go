@@ -193,7 +193,7 @@ func (tx *txn) join(fc *face, caller *process, flags uint32) *handle {
 	case roleWorking:
 		h.direct = !h.reads() || h.appends() || fc.lookups == 0 && !fc.private || m.kernel.MapsDirectIO()
 		h.quiet = h.appends() && !h.reads() && flags&syscall.O_TRUNC == 0 && len(fc.file.locks) == 0 && caller.appendsWholeLines()
-		if !h.direct {
+		if !h.direct && flags&syscall.O_TRUNC == 0 {
 			// Before Linux 6.6 direct writes leave the cache stale. And with no pages, its first read is seen.
 			tx.dropPages(fc, 0, 0)
 		}
