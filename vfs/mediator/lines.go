@@ -6,6 +6,8 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/zeebo/xxh3"
+
 	"reasonix-mount/conflict"
 	"reasonix-mount/store"
 )
@@ -31,17 +33,21 @@ func (p parsedExtents) weight() int {
 
 // lines describes the lines of c, without origins. It parses only the chunks
 // that it has not met lately. It does not need mu.
-func (m *Mediator) lines(c store.Content) ([]conflict.Line, error) {
-	var extents []store.Extent
-	err := m.store.Extents(c, 0, c.Size(), func(e store.Extent) error {
+func (m *Mediator) lines(c store.Content) ([]conflict.Line, error) { return m.appendLines(nil, c, 0) }
+
+// appendLines adds the lines from about the offset from on. Unless that is 0, the
+// first of them may be only the end of a line.
+func (m *Mediator) appendLines(lines []conflict.Line, c store.Content, from int64) ([]conflict.Line, error) {
+	extents := make([]store.Extent, 0, min((c.Size()-from)>>13, 1<<16)+2)
+	err := m.store.Extents(c, from, c.Size(), func(e store.Extent) error {
 		extents = append(extents, e)
 		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	var groups [][]conflict.Line
-	for count := 0; len(extents) > 0; {
+	groups, count := make([][]conflict.Line, 0, len(extents)), 0
+	for len(extents) > 0 {
 		group, ok := m.parsed.Get(extents[0].ID())
 		if !ok || !group.fits(extents) {
 			if group, err = m.parse(c, extents); err != nil {
@@ -53,7 +59,11 @@ func (m *Mediator) lines(c store.Content) ([]conflict.Line, error) {
 		}
 		groups, extents = append(groups, group.lines), extents[len(group.ids):]
 	}
-	return slices.Concat(groups...), nil
+	lines = slices.Grow(lines, count)
+	for _, group := range groups {
+		lines = append(lines, group...)
+	}
+	return lines, nil
 }
 
 func (p parsedExtents) fits(extents []store.Extent) bool {
@@ -81,7 +91,9 @@ func (m *Mediator) parse(c store.Content, extents []store.Extent) (group parsedE
 			}
 			end += held
 		}
-		group.lines = append(group.lines, conflict.ParseLines(rest[:end])...)
+		for text := range bytes.Lines(rest[:end]) {
+			group.lines = append(group.lines, m.parseLine(text, len(extents)-i <= changingExtents))
+		}
 		if rest = rest[end:]; len(rest) == 0 {
 			break
 		}
@@ -93,88 +105,45 @@ func (m *Mediator) parse(c store.Content, extents []store.Extent) (group parsedE
 	return group, nil
 }
 
+// changingExtents is how many extents at the end of a file a save usually cuts anew.
+const changingExtents = 3
+
+// parseLine remembers the lines near the end of a file one by one, since the next
+// version has the same lines in other chunks.
+func (m *Mediator) parseLine(text []byte, nearEnd bool) conflict.Line {
+	if !nearEnd {
+		return conflict.ParseLine(text)
+	}
+	sum := xxh3.Hash128(text)
+	line, ok := m.recentLines.Get(sum)
+	if !ok {
+		line = conflict.ParseLine(text)
+		m.recentLines.Put(sum, line)
+	}
+	return line
+}
+
 // linesOf is lines with the origins that a version gives them.
 func (m *Mediator) linesOf(version store.Snapshot) ([]conflict.Line, error) {
-	lines, err := m.lines(version.Content)
+	return m.linesFrom(nil, version, 0)
+}
+
+// linesFrom is appendLines with origins, into an empty buffer.
+func (m *Mediator) linesFrom(buf []conflict.Line, version store.Snapshot, from int64) ([]conflict.Line, error) {
+	lines, err := m.appendLines(buf, version.Content, from)
 	if err != nil {
 		return nil, err
 	}
 	spans, err := m.store.Spans(version.Lineage)
-	var span store.Span
-	var offset int64
-	for i := range lines {
-		for len(spans) > 0 && spans[0].Offset <= offset {
-			span, spans = spans[0], spans[1:]
+	spans = slices.Insert(spans, 0, store.Span{})
+	offset := version.Content.Size()
+	for i := len(lines) - 1; i >= 0; i-- {
+		for offset -= lines[i].Len; spans[len(spans)-1].Offset > offset; {
+			spans = spans[:len(spans)-1]
 		}
-		lines[i].Origin = span.OriginAt(offset)
-		offset += lines[i].Len
+		lines[i].Origin = spans[len(spans)-1].OriginAt(offset)
 	}
 	return lines, err
-}
-
-// side is one input of a merge.
-type side struct {
-	content store.Content
-	lines   []conflict.Line
-}
-
-// join makes the transcript that runs describe, sharing the chunks of its inputs.
-// It does not need mu.
-func (m *Mediator) join(runs []conflict.Run, current, submitted side) (store.Snapshot, error) {
-	sides := map[conflict.Source]*struct {
-		side
-		line   int // a cursor, since runs mostly go forwards
-		offset int64
-	}{conflict.FromCurrent: {side: current}, conflict.FromSubmitted: {side: submitted}}
-	b := m.store.NewBuilder()
-	var lineage lineageWriter
-	for n, run := range runs {
-		in := sides[run.Source]
-		if run.From == run.To {
-			continue
-		}
-		for ; in.line < run.From; in.line++ {
-			in.offset += in.lines[in.line].Len
-		}
-		for ; in.line > run.From; in.line-- {
-			in.offset -= in.lines[in.line-1].Len
-		}
-		from := in.offset
-		if run.From == 0 && b.Size() > 0 && in.lines[0].BOM() {
-			from += int64(len(conflict.ByteOrderMark))
-		}
-		for ; in.line < run.To; in.line++ {
-			lineage.add(b.Size()+max(0, in.offset-from), in.lines[in.line].Origin)
-			in.offset += in.lines[in.line].Len
-		}
-		b.Copy(in.content, from, in.offset)
-		if n < len(runs)-1 && !in.lines[run.To-1].Terminated() {
-			_, _ = b.Write([]byte{'\n'}) // Finish reports the error
-		}
-	}
-	content, err := b.Finish()
-	if err != nil {
-		return store.Snapshot{}, err
-	}
-	return lineage.snapshot(m.store, content)
-}
-
-// lineageWriter turns the origins of lines into spans.
-type lineageWriter struct {
-	last  store.Span
-	spans []store.Span
-}
-
-func (w *lineageWriter) add(offset int64, origin uint64) {
-	if w.last.OriginAt(offset) != origin {
-		w.last = store.Span{Offset: offset, Origin: origin}
-		w.spans = append(w.spans, w.last)
-	}
-}
-
-func (w *lineageWriter) snapshot(st *store.Store, content store.Content) (store.Snapshot, error) {
-	lineage, err := st.AddSpans(store.Content{}, w.spans...)
-	return store.Snapshot{Content: content, Lineage: lineage}, err
 }
 
 // lastLineStart returns the offset after the last LF of c.

@@ -9,6 +9,9 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/zeebo/xxh3"
+
+	"reasonix-mount/conflict"
 	"reasonix-mount/store"
 	"reasonix-mount/store/cache"
 	"reasonix-mount/vfs/api"
@@ -26,10 +29,11 @@ type Options struct {
 
 // Mediator is safe for concurrent use.
 type Mediator struct {
-	store    *store.Store
-	options  Options
-	rootName string
-	parsed   *cache.Cache[uint64, parsedExtents]
+	store       *store.Store
+	options     Options
+	rootName    string
+	parsed      *cache.Cache[uint64, parsedExtents]
+	recentLines *cache.Cache[xxh3.Uint128, conflict.Line]
 
 	// refuseGrowth makes writes fail with ENOSPC for a reason outside the store.
 	refuseGrowth atomic.Bool
@@ -68,22 +72,23 @@ type Mediator struct {
 // New loads the tree from st, and finishes the saves that a crash interrupted.
 func New(st *store.Store, options Options) (*Mediator, error) {
 	m := &Mediator{
-		store:     st,
-		options:   options,
-		rootName:  filepath.Base(options.Root),
-		parsed:    cache.New[uint64](16<<20, parsedExtents.weight),
-		kernel:    noKernel{},
-		files:     map[uint64]*file{},
-		faces:     map[uint64]*face{},
-		handles:   map[uint64]*handle{},
-		changed:   map[*file]struct{}{},
-		edited:    map[*file]struct{}{},
-		stories:   map[uint64]*story{},
-		vacancies: map[entryName]*vacancy{},
-		redirects: map[int]redirect{},
-		processes: map[proc.ID]*process{},
-		threads:   map[int]knownThread{},
-		lastStamp: RootFace,
+		store:       st,
+		options:     options,
+		rootName:    filepath.Base(options.Root),
+		parsed:      cache.New[uint64](16<<20, parsedExtents.weight),
+		recentLines: cache.New[xxh3.Uint128](1<<20, func(conflict.Line) int { return 80 }),
+		kernel:      noKernel{},
+		files:       map[uint64]*file{},
+		faces:       map[uint64]*face{},
+		handles:     map[uint64]*handle{},
+		changed:     map[*file]struct{}{},
+		edited:      map[*file]struct{}{},
+		stories:     map[uint64]*story{},
+		vacancies:   map[entryName]*vacancy{},
+		redirects:   map[int]redirect{},
+		processes:   map[proc.ID]*process{},
+		threads:     map[int]knownThread{},
+		lastStamp:   RootFace,
 	}
 	m.wake = sync.NewCond(&m.mu)
 	for _, load := range []func(*txn) error{

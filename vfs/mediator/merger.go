@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"slices"
+	"sync"
 
 	"reasonix-mount/conflict"
 	"reasonix-mount/store"
@@ -18,9 +19,26 @@ type merger struct {
 	// verbatim says that the submission must land byte for byte.
 	verbatim bool
 	plan     *savePlan
+	buffers  []*[]conflict.Line
+}
+
+// lineBuffers spares each merge the clearing and collecting of its largest slices.
+var lineBuffers = sync.Pool{New: func() any { return new([]conflict.Line) }}
+
+// linesOf returns lines that are good until the merge ends.
+func (mg *merger) linesOf(version store.Snapshot) (lines []conflict.Line, err error) {
+	buf := lineBuffers.Get().(*[]conflict.Line) //nolint:forcetypeassert // the pool holds nothing else
+	mg.buffers = append(mg.buffers, buf)
+	*buf, err = mg.m.linesFrom((*buf)[:0], version, 0)
+	return slices.Clip(*buf), err
 }
 
 func (mg *merger) run() error {
+	defer func() {
+		for _, buf := range mg.buffers {
+			lineBuffers.Put(buf)
+		}
+	}()
 	extends, err := mg.m.store.HasPrefix(mg.plan.content, mg.current.Content)
 	if err != nil && !(errors.Is(err, store.ErrCorrupt) && mg.plan.how == store.HowRepair) {
 		return err
@@ -104,10 +122,10 @@ func (mg *merger) gather() (save conflict.Save, err error) {
 		return save, err
 	}
 	save = conflict.Save{NextOrigin: mg.head.NextOrigin, Doubt: mg.plan.doubt}
-	if save.Current, err = mg.m.linesOf(mg.current); err != nil {
+	if save.Current, err = mg.linesOf(mg.current); err != nil {
 		return save, err
 	}
-	if save.Submitted, err = mg.m.lines(mg.plan.content); err != nil {
+	if save.Submitted, err = mg.linesOf(store.Snapshot{Content: mg.plan.content}); err != nil {
 		return save, err
 	}
 	for _, c := range mg.views {

@@ -1,11 +1,8 @@
 package mediator
 
 import (
-	"bytes"
-	"cmp"
 	"errors"
 	"io/fs"
-	"slices"
 	"time"
 
 	"reasonix-mount/conflict"
@@ -79,29 +76,20 @@ func (t recoveryTree) Tail(at store.Place) ([]conflict.Line, error) {
 		version = f.Snapshot()
 	}
 	t.m.mu.Unlock()
-	st, size := t.m.store, version.Content.Size()
 
 	// The tail widens until it holds a whole line.
-	var text []byte
-	for width := int64(tailSize); len(text) == 0 && width <= maxMergeLineSize; width *= 4 {
-		var err error
-		if text, err = st.ReadRange(version.Content, max(0, size-width), size); err != nil {
-			return nil, err
+	for width := int64(tailSize); ; width *= 4 {
+		from := max(0, version.Content.Size()-width)
+		lines, err := t.m.linesFrom(nil, version, from)
+		switch {
+		case errors.Is(err, errTooLarge):
+			return nil, nil
+		case err != nil || from == 0:
+			return lines, err
+		case len(lines) > 1:
+			return lines[1:], nil
 		}
-		if width >= size {
-			break
-		}
-		_, text, _ = bytes.Cut(text, []byte{'\n'})
 	}
-	spans, err := st.Spans(version.Lineage)
-	spans = slices.Insert(spans, 0, store.Span{})
-	lines, offset := conflict.ParseLines(text), size-int64(len(text))
-	for i := range lines {
-		after, _ := slices.BinarySearchFunc(spans, offset+1, func(s store.Span, at int64) int { return cmp.Compare(s.Offset, at) })
-		lines[i].Origin = spans[after-1].OriginAt(offset)
-		offset += lines[i].Len
-	}
-	return lines, err
 }
 
 // processTable answers recovery's questions about writers.
