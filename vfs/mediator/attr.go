@@ -66,7 +66,7 @@ func (m *Mediator) GetAttr(c Caller, id uint64, throughHandle bool) (a Attr, err
 			return err
 		}
 		own := throughHandle
-		if !own && len(m.working(fc.file)) > 0 {
+		if !own && (fc.role == roleWorking || len(m.working(fc.file)) > 0) {
 			caller := tx.identify(c)
 			if own = fc.role == roleWorking && fc.writtenBy(caller); !own {
 				tx.awaitSaves(fc.file)
