@@ -53,7 +53,9 @@ func TestSoak(t *testing.T) {
 	fewDescriptors, manyDescriptors := slices.Max(descriptors[:third]), slices.Max(descriptors[2*third:])
 	t.Logf("%d rounds; memory %s early and %s late; descriptors %d and %d; %d goroutines at the end",
 		len(memory), humanize.IBytes(early), humanize.IBytes(late), fewDescriptors, manyDescriptors, goroutines)
-	assert.LessOrEqual(t, late, early*3/2+64<<20, "memory grows")
+	if harness.Long() { // the short run ends while the daemon's caches are still filling
+		assert.LessOrEqual(t, late, early*5/4, "memory grows")
+	}
 	assert.LessOrEqual(t, manyDescriptors, fewDescriptors+len(writers), "descriptors grow")
 	assert.Positive(t, goroutines)
 	assert.Less(t, goroutines, 100, "goroutines stay after the work is done")
