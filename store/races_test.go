@@ -59,7 +59,7 @@ func TestBytesStoredTwiceAtOnceAreCollected(t *testing.T) {
 
 		_, err := s.Collect(holdNothing)
 		require.NoError(t, err)
-	require.NoError(t, s.Compact())
+		require.NoError(t, s.Compact())
 		for _, c := range stored {
 			_, err = s.ReadAll(c)
 			require.ErrorIs(t, err, ErrCorrupt)
