@@ -4,7 +4,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/klauspost/compress/s2"
+	"github.com/minio/minlz"
 	"github.com/zeebo/xxh3"
 )
 
@@ -65,9 +65,9 @@ func encodeChunk(id chunkID, data []byte, parent ref) []byte {
 		worthCompressing = minCompressedDelta
 	}
 	if len(data) >= worthCompressing {
-		buf := compressBuffers.Get().(*[]byte) //nolint:errcheck,forcetypeassert // the pool holds nothing else
+		buf := compressBuffers.Get().(*[]byte) //nolint:forcetypeassert // the pool holds nothing else
 		defer compressBuffers.Put(buf)
-		if packed := s2.Encode(*buf, data); len(packed) < len(data) {
+		if packed, err := minlz.Encode(*buf, data, minlz.LevelFastest); err == nil && len(packed) < len(data) {
 			value[len(id)] |= flagCompressed
 			return slices.Concat(value, packed)
 		}
@@ -75,7 +75,7 @@ func encodeChunk(id chunkID, data []byte, parent ref) []byte {
 	return slices.Concat(value, data)
 }
 
-var compressBuffers = sync.Pool{New: func() any { return new(make([]byte, s2.MaxEncodedLen(maxChunk))) }}
+var compressBuffers = sync.Pool{New: func() any { return new(make([]byte, minlz.MaxEncodedLen(maxChunk))) }}
 
 type storedChunk struct {
 	id         chunkID
@@ -103,10 +103,10 @@ func (c storedChunk) plain() ([]byte, error) {
 	if !c.compressed {
 		return c.payload, nil
 	}
-	if size, err := s2.DecodedLen(c.payload); err != nil || size > maxChunk {
+	if size, err := minlz.DecodedLen(c.payload); err != nil || size > maxChunk {
 		return nil, corruptf("a chunk has a bad length")
 	}
-	data, err := s2.Decode(nil, c.payload)
+	data, err := minlz.Decode(nil, c.payload)
 	if err != nil {
 		return nil, corruptf("%w", err)
 	}

@@ -139,7 +139,7 @@ func (a *appender) place() (int64, error) {
 	}
 	line, _, _ := bytes.Cut(a.rest, []byte{'\n'})
 	if len(head) > 0 {
-		line = append(head, line...) //nolint:gocritic // head is ours
+		line = append(head, line...)
 	}
 	first := conflict.ParseLine(line)
 	if first.Valid() && start < size && bytes.HasPrefix(bytes.TrimLeft(line, " \t"+conflict.ByteOrderMark), []byte("{")) {

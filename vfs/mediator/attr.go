@@ -43,7 +43,7 @@ func (m *Mediator) attr(fc *face, own bool) Attr {
 		}
 	case f.Target != "":
 		a.Size = int64(len(f.Target))
-	case fc.role == roleReading && !(fc.retired && fc.idle()):
+	case fc.role == roleReading && (!fc.retired || !fc.idle()):
 		a.Size, draft = fc.size, nil
 	case fc.role == roleWorking && !fc.idle():
 		if a.Cache = false; own || fc.private {

@@ -73,9 +73,11 @@ func (fc *face) workingSize() (size int64) {
 
 // holdTarget holds the file that a face writes to, and returns it.
 func (tx *txn) holdTarget(fc *face) *file {
-	for !tx.hold(fc.file, fc.target()) {
+	for {
+		if tx.hold(fc.file, fc.target()) {
+			return fc.target()
+		}
 	}
-	return fc.target()
 }
 
 // editThrough returns the edit that h writes to, and starts one if need be.

@@ -72,7 +72,8 @@ func (m *Mediator) Create(c Caller, dirID uint64, name string, mode, flags uint3
 			return err
 		}
 		at := entryName{dir, name}
-		for !tx.hold(m.vacated(at, caller)) {
+		for held := false; !held; {
+			held = tx.hold(m.vacated(at, caller))
 		}
 		if dir.child(name) != nil && flags&syscall.O_EXCL == 0 {
 			return syscall.ESTALE // the mediator has made it since the kernel looked

@@ -161,7 +161,8 @@ func lastLineStart(st *store.Store, c store.Content) (int64, error) {
 
 // countLines returns the number of lines of c from offset on, blank ones included.
 func countLines(st *store.Store, c store.Content, offset int64) (count int, err error) {
-	for data := []byte{}; offset < c.Size() && err == nil; {
+	for offset < c.Size() && err == nil {
+		var data []byte
 		data, err = st.ReadRange(c, offset, offset+1<<20)
 		count, offset = count+bytes.Count(data, []byte{'\n'}), offset+int64(len(data))
 		if offset == c.Size() && !bytes.HasSuffix(data, []byte{'\n'}) {

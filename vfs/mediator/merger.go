@@ -40,7 +40,7 @@ func (mg *merger) run() error {
 		}
 	}()
 	extends, err := mg.m.store.HasPrefix(mg.plan.content, mg.current.Content)
-	if err != nil && !(errors.Is(err, store.ErrCorrupt) && mg.plan.how == store.HowRepair) {
+	if repairs := errors.Is(err, store.ErrCorrupt) && mg.plan.how == store.HowRepair; err != nil && !repairs {
 		return err
 	}
 	switch {

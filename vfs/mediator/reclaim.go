@@ -80,13 +80,9 @@ func (m *Mediator) keepInUse(keep func(store.Content)) error {
 	}
 	m.mu.Unlock()
 
-	keepVersion := func(s store.Snapshot) {
-		keep(s.Content)
-		keep(s.Lineage)
-	}
 	return m.transact(func(tx *txn) error {
 		for _, v := range m.vacancies {
-			keepVersion(v.was.Snapshot())
+			keeper(keep).version(v.was.Snapshot())
 			keep(v.file.Content)
 		}
 		for p := range m.past.pins {
@@ -94,42 +90,55 @@ func (m *Mediator) keepInUse(keep func(store.Content)) error {
 		}
 		var editing []*face
 		for _, fc := range m.faces {
-			if fc.file.removed() {
-				keep(fc.file.Content)
-			}
-			if fc.idle() {
-				continue
-			}
-			if fc.role != rolePlain {
-				keepVersion(fc.shown)
-				keepVersion(fc.seen)
-				keep(fc.target().Content)
-			}
-			for _, part := range fc.parts() {
-				keep(part)
-			}
-			if fc.currentEdit() != nil {
+			if keeper(keep).face(fc); !fc.idle() && fc.currentEdit() != nil {
 				editing = append(editing, fc)
 			}
 		}
 		for _, fc := range editing {
-			tx.holdTarget(fc)
-			if e := fc.currentEdit(); e != nil {
-				content, err := tx.seal(e)
-				if err != nil {
-					return err
-				}
-				if keep(content); e.startedFrom != nil {
-					keepVersion(*e.startedFrom)
-				}
+			if err := tx.keepEdit(fc, keep); err != nil {
+				return err
 			}
-			for _, part := range fc.parts() {
-				keep(part)
-			}
-			keep(fc.file.Content)
-			keep(fc.target().Content)
-			tx.letGo()
 		}
 		return nil
 	})
+}
+
+type keeper func(store.Content)
+
+func (keep keeper) version(s store.Snapshot) {
+	keep(s.Content)
+	keep(s.Lineage)
+}
+
+func (keep keeper) face(fc *face) {
+	if fc.file.removed() {
+		keep(fc.file.Content)
+	}
+	if fc.idle() {
+		return
+	}
+	if fc.role != rolePlain {
+		keep.version(fc.shown)
+		keep.version(fc.seen)
+	}
+	keep(fc.target().Content)
+	for _, part := range fc.parts() {
+		keep(part)
+	}
+}
+
+func (tx *txn) keepEdit(fc *face, keep keeper) error {
+	tx.holdTarget(fc)
+	defer tx.letGo()
+	if e := fc.currentEdit(); e != nil {
+		content, err := tx.seal(e)
+		if err != nil {
+			return err
+		}
+		if keep(content); e.startedFrom != nil {
+			keep.version(*e.startedFrom)
+		}
+	}
+	keep.face(fc) // the edit may have been saved while this waited
+	return nil
 }
