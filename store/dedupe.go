@@ -44,7 +44,11 @@ func (s *Store) putChunkAs(id chunkID, data []byte, shape, parent ref) (ref, err
 	s.collector.sawChunk(r)
 	s.collector.sawChunk(parent)
 	if len(s.unwritten) >= unwrittenLimit {
-		return r, s.writeEntry()
+		// The chunk is staged either way, and the next commit reports a journal that
+		// cannot be written. A builder gives up only when memory would run out.
+		if err := s.writeEntry(); len(s.unwritten) >= pausedLimit {
+			return r, err
+		}
 	}
 	return r, nil
 }
