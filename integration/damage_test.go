@@ -169,6 +169,22 @@ func TestRecordsDamagedWhileMountedCostNoPlainFile(t *testing.T) {
 	require.Equal(t, want, inventory(m.Dir))
 }
 
+func TestDamagedBlockOfRecordsIsRefusedAndRebuilt(t *testing.T) {
+	t.Parallel()
+	m := harness.NewMount(t)
+	m.Shell(`for i in {1000..1199}; do echo $i > file-$i; done`)
+	want := inventory(m.Dir)
+	m.Start()
+	m.Unmount()
+	m.Shell(`for table in "$1"/records/*.sst; do printf XXXX | dd of="$table" bs=1 seek=100 conv=notrunc status=none; done`, m.Store())
+	result := m.Run(m.Root)
+	require.Equal(t, 1, result.Code)
+	require.Contains(t, result.Stderr, "--repair")
+	require.Contains(t, m.MustRun("check", m.Root, "--repair"), "damaged-")
+	m.Start()
+	require.Equal(t, want, inventory(m.Dir))
+}
+
 func TestDamageAnywhereInTheStoreNeverGivesWrongBytes(t *testing.T) {
 	t.Parallel()
 	harms := map[string]func(name string, data []byte, random *rand.Rand) error{

@@ -67,7 +67,7 @@ func (d *database) open() (err error) {
 	if err := removeEmptyLogs(d.options.Dir); err != nil {
 		return err
 	}
-	broken, err := brokenTables(d.options.Dir, func(*table.Table) error { return nil })
+	broken, err := brokenTables(d.options.Dir, d.options.ChecksumVerificationMode, func(*table.Table) error { return nil })
 	if err != nil {
 		return err
 	}

@@ -16,8 +16,8 @@ import (
 
 // brokenTables returns the tables of the database in dir that do not open or
 // fail the test. Badger opens them in goroutines of its own, where a damaged
-// footer is a panic that nothing can catch.
-func brokenTables(dir string, test func(*table.Table) error) (broken []string, err error) {
+// footer or block is a panic that nothing can catch.
+func brokenTables(dir string, verify options.ChecksumVerificationMode, test func(*table.Table) error) (broken []string, err error) {
 	defer catchDamage(&err)
 	file, err := os.Open(filepath.Join(dir, badger.ManifestFilename))
 	if errors.Is(err, os.ErrNotExist) {
@@ -32,7 +32,7 @@ func brokenTables(dir string, test func(*table.Table) error) (broken []string, e
 	}
 	for id := range manifest.Tables {
 		name := table.NewFilename(id, dir)
-		if err := withTable(name, options.NoVerification, test); err != nil {
+		if err := withTable(name, verify, test); err != nil {
 			if err = openError(err); !errors.Is(err, ErrCorrupt) {
 				return nil, err
 			}
@@ -87,7 +87,7 @@ func MendTables(dir string) (int, error) {
 	if _, err := checkFormat(dir); err != nil {
 		return 0, err
 	}
-	broken, err := brokenTables(filepath.Join(dir, chunksDir), walkTable)
+	broken, err := brokenTables(filepath.Join(dir, chunksDir), options.NoVerification, walkTable)
 	for _, name := range broken {
 		err = errors.Join(err, rewriteTable(name))
 	}
