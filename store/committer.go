@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // batchLimit is the weight at which a batch moves into Badger.
@@ -63,7 +65,10 @@ func (s *Store) writeBatch(b *batch, after state) error {
 			records = append(records, sortedPairs(changes)...)
 		}
 	}
-	if err := errors.Join(s.chunks.write(sortedPairs(b.tables[chunkTable])), s.records.write(records)); err != nil {
+	// Each mostly waits for the disk, so they overlap well.
+	var writing errgroup.Group
+	writing.Go(func() error { return s.chunks.write(sortedPairs(b.tables[chunkTable])) })
+	if err := errors.Join(s.records.write(records), writing.Wait()); err != nil {
 		return fmt.Errorf("write to the database: %w", err)
 	}
 	return s.writeState(after)
