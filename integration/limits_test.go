@@ -51,16 +51,21 @@ func TestHugeTranscript(t *testing.T) {
 	require.NoError(t, transcript.NewAuthor(harness.Seed(t), "huge").WriteSession(file, harness.Scale[int64](300<<20, 5<<30)))
 	require.NoError(t, file.Close())
 
-	const compare = `cat "$1" - <<< "${2%?}" | cmp - s.jsonl`
+	const compare = `cat "$1" - <<< "${2%?}" | cmp - "$3"`
+	// 5 GB is past the 2,000,000 lines that are merged: the save stands, and a copy keeps the rest.
+	want := harness.Scale(turnA+turnB, turnB)
 	m.Start()
 	withinBudget(t, m, func() {
 		m.Shell(`cp "$1" s.jsonl`, file.Name())
 		m.Shell(staleSave, file.Name(), turnA, turnB)
-		m.Shell(compare, file.Name(), turnA+turnB)
+		m.Shell(compare, file.Name(), want, storyFile)
 	})
-	require.Empty(t, m.Copies())
+	require.Len(t, m.Copies(), harness.Scale(0, 1))
+	for _, name := range m.Copies() {
+		m.Shell(compare, file.Name(), turnA, name)
+	}
 	m.Unmount()
-	m.Shell(compare, file.Name(), turnA+turnB)
+	m.Shell(compare, file.Name(), want, storyFile)
 }
 
 func TestManyFiles(t *testing.T) {
