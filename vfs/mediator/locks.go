@@ -99,8 +99,12 @@ func (m *Mediator) SetLock(c Caller, handleID uint64, want Lock, cancel <-chan s
 	}
 }
 
-// quietPatience is the wait for a Release of which there has been no warning.
-const quietPatience = 5 * time.Millisecond
+const (
+	// lockPatience is short, since a refusal is an answer that callers expect.
+	lockPatience = releasePatience / 5
+	// quietPatience is the wait for a Release of which there has been no warning.
+	quietPatience = 5 * time.Millisecond
+)
 
 func (tx *txn) setLock(c Caller, h *handle, want Lock) error {
 	f := h.face.file
@@ -120,8 +124,8 @@ func (tx *txn) setLock(c Caller, h *handle, want Lock) error {
 		var until time.Time
 		if l.handle != nil && l.handle.quiet {
 			until = began.Add(quietPatience)
-		} else if l.handle != nil && l.handle.flushedAt.Before(began) {
-			until = l.handle.flushedAt.Add(releasePatience / 5)
+		} else if l.handle != nil {
+			until = l.handle.releaseDue(began, lockPatience)
 		}
 		if !until.After(time.Now()) {
 			return syscall.EAGAIN
