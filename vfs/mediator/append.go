@@ -39,6 +39,7 @@ type appender struct {
 func (tx *txn) appendLines(f *file, text appended, source *face, done func()) error {
 	m, was := tx.m, f.Snapshot()
 	a := appender{m: m, appended: text, base: was, origin: f.History.NextOrigin}
+	a.next = revision{version: text.writer.version(store.HowAppend), stream: text.stream}
 	var s *story
 	var views *writerViews
 	if f.History.ID != 0 {
@@ -106,7 +107,7 @@ func (a appended) extend(st *store.Store, base store.Snapshot, origin uint64) (s
 }
 
 func (a *appender) run() (err error) {
-	a.next = revision{version: a.writer.version(store.HowAppend), stream: a.stream, mtime: time.Now().UnixNano()}
+	a.next.mtime = time.Now().UnixNano()
 	a.next.version.Added = max(1, bytes.Count(a.rest, []byte{'\n'}))
 	a.next.grew = &growth{atEnd: true}
 	at := a.base.Content.Size()

@@ -8,7 +8,7 @@ import (
 )
 
 // process is a writer or reader. There is one value per process, so pointers
-// compare. A nil process is the mediator itself.
+// compare. A nil process is the mediator itself. Only its ID may be read without mu.
 type process struct {
 	proc.Process
 	grandparent int
