@@ -157,6 +157,38 @@ func TestReadersSeeWholeCurrentDocuments(t *testing.T) {
 	})
 }
 
+func TestFollowerCanReadAllThatFstatPromised(t *testing.T) {
+	s := newStory(t, opening)
+	var finished atomic.Bool
+	var followers, writers sync.WaitGroup
+	for range 3 {
+		followers.Go(func() {
+			file, err := os.Open(s.Path(storyFile))
+			require.NoError(t, err)
+			defer file.Close()
+			for read := int64(0); !finished.Load(); {
+				info, err := file.Stat()
+				require.NoError(t, err)
+				added := make([]byte, info.Size()-read)
+				_, err = io.ReadFull(file, added)
+				require.NoError(t, err)
+				require.NotContains(t, string(added), "\x00")
+				read = info.Size()
+			}
+		})
+	}
+	for _, writer := range []*harness.Actor{s.a, s.b, s.Actor()} {
+		writers.Go(func() {
+			for range harness.Scale(1000, 30_000) {
+				writer.Append(storyFile, transcript.User("more"))
+			}
+		})
+	}
+	writers.Wait()
+	finished.Store(true)
+	followers.Wait()
+}
+
 func TestTailFollowsAppends(t *testing.T) {
 	t.Parallel()
 	s := newStory(t, opening)

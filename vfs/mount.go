@@ -76,6 +76,10 @@ func (k kernel) DropPages(face uint64, offset, length int64) {
 	k.server.InodeNotify(face, offset, length)
 }
 
+func (k kernel) StorePages(face uint64, offset int64, data []byte) {
+	k.server.InodeNotifyStoreCache(face, offset, data)
+}
+
 func (k kernel) DropName(dir uint64, name string) { k.server.EntryNotify(dir, name) }
 
 func (k kernel) MapsDirectIO() bool {

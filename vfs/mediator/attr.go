@@ -72,11 +72,11 @@ func (m *Mediator) GetAttr(c Caller, id uint64, throughHandle bool) (a Attr, err
 				tx.awaitSaves(fc.file)
 			}
 		}
-		if fc.role == roleReading {
-			tx.noteGrowthSeen(fc)
+		if a = m.attr(fc, own); fc.role != roleReading {
+			return nil
 		}
-		a = m.attr(fc, own)
-		return nil
+		tx.noteGrowthSeen(fc)
+		return tx.raiseKernelSize(fc)
 	})
 	return a, err
 }

@@ -43,6 +43,8 @@ type showing struct {
 	// size is what readers are told. It trails shown until the kernel has dropped
 	// the last page, whose end it would otherwise serve as NULs.
 	size int64
+	// kernelSize is how far the kernel is sure to read; see raiseKernelSize.
+	kernelSize int64
 	// follows says that it gets the lines that are appended to the file.
 	follows bool
 	// seen is the version that its readers can have read by now.
@@ -89,7 +91,8 @@ func (fc *face) become(r role) {
 }
 
 func (fc *face) show(version store.Snapshot) {
-	fc.shown, fc.size, fc.follows = version, version.Content.Size(), true
+	fc.shown, fc.follows = version, true
+	fc.size, fc.kernelSize = version.Content.Size(), version.Content.Size()
 }
 
 // publicFace returns the face that a name leads to.
@@ -183,7 +186,6 @@ func (tx *txn) contentChanged(f *file, was store.Snapshot, grew *growth, source 
 func (tx *txn) follow(fc *face, was store.Snapshot, grew *growth) {
 	// A new reader must not get the old size, which lasts until the kernel has been told.
 	tx.retire(fc)
-	from := fc.shown.Content.Size()
 	switch {
 	case grew == nil || !fc.follows:
 		fc.follows = false
@@ -192,7 +194,7 @@ func (tx *txn) follow(fc *face, was store.Snapshot, grew *growth) {
 		fc.shown = fc.file.Snapshot()
 	default:
 		b := tx.m.store.NewBuilder()
-		b.Copy(fc.shown.Content, 0, from)
+		b.Copy(fc.shown.Content, 0, fc.shown.Content.Size())
 		if grew.atEnd {
 			b.Copy(fc.file.Content, was.Content.Size(), fc.file.Content.Size())
 		} else {
@@ -205,7 +207,7 @@ func (tx *txn) follow(fc *face, was store.Snapshot, grew *growth) {
 		fc.shown.Content = longer
 	}
 	m, size, version := tx.m, fc.shown.Content.Size(), fc.file.Snapshot()
-	kernel := m.kernel
+	kernel, from := m.kernel, fc.size // the notice of an earlier append may come after this one
 	tx.afterwards(func() {
 		kernel.DropPages(fc.id, from, 0)
 		m.mu.Lock()
@@ -215,6 +217,29 @@ func (tx *txn) follow(fc *face, was store.Snapshot, grew *growth) {
 		m.mu.Unlock()
 		kernel.DropAttrs(fc.id)
 	})
+}
+
+// raiseKernelSize runs before a reader is told of growth. The kernel passes an
+// answer on to fstat but ignores it if a notice came meanwhile, and would then
+// end the next read short of that size.
+func (tx *txn) raiseKernelSize(fc *face) error {
+	m, size, from := tx.m, fc.size, fc.kernelSize
+	if size <= from || fc.idle() {
+		return nil
+	}
+	last, err := m.store.ReadRange(fc.shown.Content, size-1, size)
+	if err != nil {
+		return err
+	}
+	kernel := m.kernel
+	tx.afterwards(func() {
+		kernel.StorePages(fc.id, size-1, last)
+		kernel.DropPages(fc.id, from, 0)
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		fc.kernelSize = min(max(fc.kernelSize, size), fc.size)
+	})
+	return nil
 }
 
 // reshow makes a busy face show another version.

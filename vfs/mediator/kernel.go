@@ -12,6 +12,8 @@ type Kernel interface {
 	// DropPages also forgets its bytes from offset on, or only length of them if
 	// that is not 0. It waits for reads of them, and for cached writes.
 	DropPages(face uint64, offset, length int64)
+	// StorePages puts bytes into its cache, and raises its size to their end.
+	StorePages(face uint64, offset int64, data []byte)
 	// DropName forgets a name. It waits for every call that holds the directory.
 	DropName(dir uint64, name string)
 	// MapsDirectIO reports whether a handle that bypasses the cache can be
@@ -21,10 +23,11 @@ type Kernel interface {
 
 type noKernel struct{}
 
-func (noKernel) DropAttrs(uint64) bool          { return true }
-func (noKernel) DropPages(uint64, int64, int64) {}
-func (noKernel) DropName(uint64, string)        {}
-func (noKernel) MapsDirectIO() bool             { return true }
+func (noKernel) DropAttrs(uint64) bool            { return true }
+func (noKernel) DropPages(uint64, int64, int64)   {}
+func (noKernel) StorePages(uint64, int64, []byte) {}
+func (noKernel) DropName(uint64, string)          {}
+func (noKernel) MapsDirectIO() bool               { return true }
 
 // Attach connects the mediator to a mount.
 func (m *Mediator) Attach(kernel Kernel) {
