@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -38,8 +39,13 @@ func prepare() (err error) {
 	if uid := os.Geteuid(); uid != 0 {
 		return fmt.Errorf("the integration tests need root, not uid %d: run scripts/test", uid)
 	}
-	binDir, err = publicTempDir()
-	return err
+	if os.Getenv(namespaceVariable) == "" {
+		return restartInMountNamespace()
+	}
+	if binDir, err = publicTempDir(); err != nil {
+		return err
+	}
+	return errors.Join(os.Unsetenv(namespaceVariable), provideFUSEDevice(binDir))
 }
 
 // publicTempDir makes a directory that other users can enter, with a path
