@@ -2,6 +2,7 @@ package vfs
 
 import (
 	"log/slog"
+	"runtime"
 	"runtime/debug"
 	"strings"
 	"time"
@@ -51,10 +52,20 @@ func Mount(dir string, m *mediator.Mediator, options Options) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
+	addProcessorsForWaiters()
 	// NewServer has mounted and answered INIT. WaitMount would only open a file on
 	// the mount, and a daemon killed just then waits for ever for its own FLUSH.
 	go server.Serve()
 	return &Server{server}, nil
+}
+
+// addProcessorsForWaiters keeps requests from queueing behind threads that only
+// wait. A thread that is blocked on /dev/fuse or in a sync keeps its place in Go's
+// scheduler for a while. NewServer must come first: it sizes its readers by this.
+func addProcessorsForWaiters() {
+	const maxReaders, syncing = 16, 4
+	cores := runtime.GOMAXPROCS(0)
+	runtime.GOMAXPROCS(cores + min(cores, maxReaders) + syncing)
 }
 
 func failRequest(cause any) fuse.Status {
