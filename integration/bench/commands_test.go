@@ -89,8 +89,10 @@ func (w *workspace) timeMounting() {
 // timeMerge edits a message a third of the way in, after another writer has
 // edited one at two thirds and added a turn.
 func (w *workspace) timeMerge() {
+	// The same edit again, after a restore, would look like a save from stale memory.
+	mark := fmt.Sprintf("edit %d ", w.forks)
 	edit := func(content []byte, at int) []byte {
-		return append(content[:at:at], bytes.Replace(content[at:], []byte(`"content":"`), []byte(`"content":"edited `), 1)...)
+		return append(content[:at:at], bytes.Replace(content[at:], []byte(`"content":"`), []byte(`"content":"`+mark), 1)...)
 	}
 	other := w.Actor()
 	other.Load(session)
@@ -99,7 +101,7 @@ func (w *workspace) timeMerge() {
 	edited := edit(w.content, len(w.content)/3)
 	w.take("Save that merges edits in mid-file", func() { saveByRename(w.path, edited) })
 	w.content = []byte(w.Read(session))
-	require.Len(w.b, w.content, len(other.Memory)+len("edited "))
+	require.Equal(w.b, len(other.Memory)+len(mark), len(w.content))
 	other.Exit()
 }
 
