@@ -11,11 +11,12 @@ type Builder struct {
 	s       *Store
 	tree    treeWriter
 	size    int64
-	pending []byte  // the bytes since the last cut
-	judged  int     // see cut
-	oldTail ref     // a stored chunk that pending starts with
-	last    chunkID // of the chunk before pending, if this builder emitted it
-	recut   int     // whole chunks in a row that Copy has had to cut again
+	pending []byte    // the bytes since the last cut
+	judged  int       // see cut
+	oldTail ref       // a stored chunk that pending starts with
+	last    chunkID   // of the chunk before pending, if this builder emitted it
+	next    successor // of last
+	recut   int       // whole chunks in a row that Copy has had to cut again
 	err     error
 }
 
@@ -88,7 +89,7 @@ func (b *Builder) write(data []byte) {
 // A file that is saved again has the chunks that it had, in their order, so the
 // one that came next last time is tried first: that takes one pass over the bytes.
 func (b *Builder) emitFrom(data []byte) int {
-	if next := b.s.successor(b.last); 0 < next.size && next.size <= len(data) && b.s.identify(data[:next.size], 0) == next.id {
+	if next := b.next; 0 < next.size && next.size <= len(data) && b.s.identify(data[:next.size], 0) == next.id {
 		b.emitAs(next.id, data[:next.size])
 		return next.size
 	}
@@ -106,10 +107,10 @@ func (b *Builder) emit(data []byte) {
 }
 
 func (b *Builder) emitAs(id chunkID, data []byte) {
-	r, err := b.s.putChunkAs(id, data, ref{size: int64(len(data))}, ref{})
-	b.oldTail, b.judged, b.last = ref{}, 0, id
+	chunk, err := b.s.putChunkAs(id, data, ref{size: int64(len(data))}, ref{})
+	b.oldTail, b.judged, b.last, b.next = ref{}, 0, id, chunk.next
 	if b.fail(err); err == nil {
-		b.fail(b.tree.add(r))
+		b.fail(b.tree.add(chunk.ref))
 	}
 }
 
@@ -126,7 +127,7 @@ func (b *Builder) link(r ref) {
 		b.emit(b.pending)
 		b.pending = nil
 	}
-	b.size, b.recut, b.last = b.size+r.size, 0, chunkID{}
+	b.size, b.recut, b.last, b.next = b.size+r.size, 0, chunkID{}, successor{}
 	b.fail(b.tree.add(r))
 }
 

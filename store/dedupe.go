@@ -5,10 +5,11 @@ import "bytes"
 // putChunk stores data unless it is there already. The chunk that it returns has
 // the size and height of shape. If parent is not a hole, data starts with its bytes.
 func (s *Store) putChunk(data []byte, shape, parent ref) (ref, error) {
-	return s.putChunkAs(s.identify(data, shape.height), data, shape, parent)
+	chunk, err := s.putChunkAs(s.identify(data, shape.height), data, shape, parent)
+	return chunk.ref, err
 }
 
-func (s *Store) putChunkAs(id chunkID, data []byte, shape, parent ref) (ref, error) {
+func (s *Store) putChunkAs(id chunkID, data []byte, shape, parent ref) (knownChunk, error) {
 	if parent.deltas >= maxDeltas {
 		parent = ref{}
 	}
@@ -26,11 +27,11 @@ func (s *Store) putChunkAs(id chunkID, data []byte, shape, parent ref) (ref, err
 	// and the other would never be collected.
 	if twin, ok := s.known.Get(id); ok {
 		s.collector.sawChunk(twin.ref)
-		return twin.ref, nil
+		return twin, nil
 	}
 	// A damaged chunk is written again under its number, which mends every
 	// version that holds it.
-	r := found
+	r := found.ref
 	if r.hole() {
 		s.lastChunk++
 		r = ref{number: s.lastChunk, size: shape.size, height: shape.height}
@@ -47,10 +48,10 @@ func (s *Store) putChunkAs(id chunkID, data []byte, shape, parent ref) (ref, err
 		// The chunk is staged either way, and the next commit reports a journal that
 		// cannot be written. A builder gives up only when memory would run out.
 		if err := s.writeEntry(); len(s.unwritten) >= pausedLimit {
-			return r, err
+			return knownChunk{ref: r}, err
 		}
 	}
-	return r, nil
+	return knownChunk{ref: r}, nil
 }
 
 // knownChunk is a chunk that has been written or read back since the start.
@@ -65,17 +66,12 @@ type successor struct {
 	size int
 }
 
-func (s *Store) successor(of chunkID) successor {
-	known, _ := s.known.Get(of)
-	return known.next
-}
-
 func (s *Store) noteSuccessor(of chunkID, next successor) {
 	s.known.Swap(of, func(known knownChunk) knownChunk { return knownChunk{known.ref, next} })
 }
 
 // findChunk returns the chunk with this id, and whether it reads back as data.
-func (s *Store) findChunk(id chunkID, data []byte, onDisk bool) (r ref, sound bool, err error) {
+func (s *Store) findChunk(id chunkID, data []byte, onDisk bool) (chunk knownChunk, sound bool, err error) {
 	for {
 		s.mu.Lock()
 		sweeps := s.sweeps
@@ -83,19 +79,20 @@ func (s *Store) findChunk(id chunkID, data []byte, onDisk bool) (r ref, sound bo
 		s.collector.sawChunk(known.ref)
 		s.mu.Unlock()
 		if ok || !onDisk {
-			return known.ref, ok, nil
+			return known, ok, nil
 		}
 		value, err := s.get(indexKey(id))
 		if value == nil || err != nil {
-			return ref{}, false, err
+			return knownChunk{}, false, err
 		}
-		if r, _, err = parseRef(value); err != nil {
-			return ref{}, false, err
+		r, _, err := parseRef(value)
+		if err != nil {
+			return knownChunk{}, false, err
 		}
 		stored, err := s.chunk(r)
 		sound = err == nil && bytes.Equal(stored, data)
 		if s.claim(id, r, sound, sweeps) {
-			return r, sound, nil
+			return knownChunk{ref: r}, sound, nil
 		}
 	}
 }
