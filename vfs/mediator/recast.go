@@ -55,6 +55,15 @@ func (fc *face) adoptLineage() {
 	}
 }
 
+// closedPlainFace returns the face that a temporary file was written through, or
+// nil. It can go on under the new name, since recast retires it if the bytes differ.
+func (f *file) closedPlainFace() *face {
+	if len(f.faces) == 1 && f.faces[0].role == rolePlain && f.faces[0].idle() {
+		return f.faces[0]
+	}
+	return nil
+}
+
 func (tx *txn) castMerged(fc *face, shown store.Snapshot, caller *process) {
 	fc.become(roleReading)
 	if shown.Content != fc.file.Content {

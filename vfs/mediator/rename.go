@@ -122,7 +122,7 @@ func (tx *txn) rename(r rename) (done bool, err error) {
 	}
 	tx.moveNames(r)
 	if plan != nil {
-		tx.applySave(r.source, plan, nil)
+		tx.applySave(r.source, plan, r.source.closedPlainFace())
 	} else {
 		tx.tookName(r.source, writer)
 	}
