@@ -207,3 +207,11 @@ func (s *Store) SinceCollect() int64 {
 	defer s.mu.Unlock()
 	return s.sinceCollect
 }
+
+// NoGarbageSince says that what was committed since SinceCollect was before has
+// replaced nothing, so that it does not call for a Collect.
+func (s *Store) NoGarbageSince(before int64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.sinceCollect = min(s.sinceCollect, before)
+}

@@ -155,6 +155,18 @@ func TestEditThatKeepsSizeAndTimeIsNotOverwritten(t *testing.T) {
 	require.Equal(t, "edit", f.fake.read("file"))
 }
 
+func TestOnlyAnImportThatReplacesCallsForACollection(t *testing.T) {
+	f := newFixture(t)
+	before := f.st.SinceCollect()
+	for _, replaces := range []bool{false, true} {
+		text := make([]byte, 1<<20)
+		_, _ = rand.NewChaCha8([32]byte{byte(len(f.fake.entries))}).Read(text) // it never fails
+		require.NoError(t, os.WriteFile(filepath.Join(f.dir, "large"), text, 0o600))
+		require.NoError(t, f.TakeIn(t.Context()))
+		require.Equal(t, replaces, f.st.SinceCollect()-before >= 1<<20)
+	}
+}
+
 func TestMarkerLostWhileRunningIsWrittenAgain(t *testing.T) {
 	f := newFixture(t)
 	f.fake.write("file", "unwritten")

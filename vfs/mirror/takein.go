@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"path"
 	"runtime"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
@@ -164,7 +165,7 @@ func (in *intake) flush() error {
 	if len(in.queue) == 0 {
 		return nil
 	}
-	changes := make([]*Change, len(in.queue))
+	changes, written := make([]*Change, len(in.queue)), in.st.SinceCollect()
 	workers, ctx := errgroup.WithContext(in.ctx)
 	count := runtime.GOMAXPROCS(0)
 	next := make(chan int, len(in.queue))
@@ -187,7 +188,13 @@ func (in *intake) flush() error {
 	if err := workers.Wait(); err != nil {
 		return err
 	}
-	return in.adopt(changes...)
+	if err := in.adopt(changes...); err != nil {
+		return err
+	}
+	if !slices.ContainsFunc(changes, func(c *Change) bool { return c.Ours.Snapshot.Content.Size() > 0 }) {
+		in.st.NoGarbageSince(written)
+	}
+	return nil
 }
 
 func (in *intake) adopt(changes ...*Change) error {
