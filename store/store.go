@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	"github.com/zeebo/xxh3"
+	"golang.org/x/sync/errgroup"
 
 	"reasonix-mount/store/cache"
 )
@@ -112,10 +114,13 @@ func (s *Store) open() error {
 			return err
 		}
 	}
-	if s.records, err = openRecords(filepath.Join(dir, recordsDir)); err != nil {
+	var opening errgroup.Group
+	opening.Go(func() (err error) {
+		s.chunks, err = openChunks(filepath.Join(dir, chunksDir))
 		return err
-	}
-	if s.chunks, err = openChunks(filepath.Join(dir, chunksDir)); err != nil {
+	})
+	s.records, err = openRecords(filepath.Join(dir, recordsDir))
+	if err := cmp.Or(err, opening.Wait()); err != nil {
 		return err
 	}
 	if !exists {
