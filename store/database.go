@@ -37,8 +37,8 @@ func openRecords(dir string) (*database, error) {
 func openChunks(dir string) (*database, error) {
 	d := &database{options: commonOptions(dir).
 		WithChecksumVerificationMode(options.NoVerification).
-		WithBlockSize(8 << 10).
-		WithBaseTableSize(8 << 20).
+		WithBlockSize(maxChunk). // a value that outgrows its block makes the table's builder grow
+		WithBaseTableSize(4 << 20).
 		WithBaseLevelSize(1 << 50)}
 	return d, d.open()
 }

@@ -106,11 +106,11 @@ func idleCosts(b *testing.B) {
 }
 
 func addIdleProcessor(m *harness.Mount, title string) {
-	time.Sleep(time.Second)
-	before, period := m.ProcessorTime(), sized(10*time.Second, 4*time.Second)
+	time.Sleep(5 * time.Second) // the daemon gives memory back when work has stopped
+	before, period := m.ProcessorTime(), sized(30*time.Second, 4*time.Second)
 	time.Sleep(period)
 	percent := 100 * ratio(m.ProcessorTime()-before, period)
-	costTable.add("Idle processor time "+title, fmt.Sprintf("%.1f%%", percent), "0.5%", verdict(percent <= 0.5))
+	costTable.add("Idle processor time "+title, fmt.Sprintf("%.2f%%", percent), "0.5%", verdict(percent <= 0.5))
 }
 
 // bigDirectory measures all that needs 100,000 files and 5 GB.

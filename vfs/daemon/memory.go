@@ -32,7 +32,7 @@ func governMemory(ctx context.Context) {
 	for tick := time.Tick(memoryInterval); ; {
 		metrics.Read(samples)
 		live, allocated := samples[0].Value.Uint64(), samples[1].Value.Uint64()
-		debug.SetMemoryLimit(max(memoryTarget, int64(live+live/2)))
+		debug.SetMemoryLimit(max(memoryTarget, int64(live+live/4)))
 		idle := allocated-before < idleBytes
 		if busy && idle {
 			debug.FreeOSMemory()
