@@ -212,7 +212,7 @@ func (m *Mount) serving() bool {
 	return err == nil && stat.Type == unix.FUSE_SUPER_MAGIC || errors.Is(err, unix.EACCES)
 }
 
-var crashReport = regexp.MustCompile(`(?i)\bpanic(ked)?\b|fatal error:`)
+var crashReport = regexp.MustCompile(`(?i)\bpanic(ked)?[ :"]|fatal error:`) // but not panic.go, in a dump
 
 func (m *Mount) reportFaults() {
 	races, _ := filepath.Glob(filepath.Join(m.Home, "race.*")) // the pattern is well formed
