@@ -117,6 +117,20 @@ func TestPurgeErasesADeletedSessionWithItsCopies(t *testing.T) {
 	}
 }
 
+func TestPurgeErasesOneDeletedCopyAndSparesItsSession(t *testing.T) {
+	t.Parallel()
+	m, secret := harness.Mounted(t), newSecret()
+	m.Write(storyFile, opening)
+	m.Write(storyFile, opening+turnA)
+	dropCopy(m.Dir, 1, opening+transcript.Turn(secret))
+	name := m.Copies()[0]
+	m.Shell(`rm "$1"`, name)
+
+	requirePurged(t, m, name, secret)
+	require.Equal(t, opening+turnA, m.Read(storyFile))
+	require.Len(t, m.List(".mount/history/"+storyFile), 2)
+}
+
 func TestPurgeErasesAFrameLogWithItsPayloads(t *testing.T) {
 	t.Parallel()
 	m := mountWithSamples(t)

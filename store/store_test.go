@@ -88,7 +88,7 @@ func TestDraftsBehaveLikeByteSlices(t *testing.T) {
 		var modelBefore []byte
 		for range 80 {
 			offset := r.IntN(len(model) + 40_000)
-			switch op := r.IntN(10); {
+			switch op := r.IntN(11); {
 			case op < 7:
 				data := text(r, 1+r.IntN(1<<r.IntN(19)))
 				if op%2 == 0 {
@@ -107,6 +107,10 @@ func TestDraftsBehaveLikeByteSlices(t *testing.T) {
 				n, err := draft.ReadAt(buf, int64(offset))
 				require.NoError(t, err)
 				require.True(t, bytes.Equal(model[min(offset, len(model)):min(offset+len(buf), len(model))], buf[:n]))
+			case op == 9:
+				end := offset + r.IntN(1<<r.IntN(19))
+				require.NoError(t, draft.Zero(int64(offset), int64(end)))
+				clear(model[min(offset, len(model)):min(end, len(model))])
 			default:
 				c, err := draft.Seal()
 				require.NoError(t, err)
