@@ -8,6 +8,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"reasonix-mount/vfs/api"
 )
 
 // closeAndStall closes a descriptor, lets the daemon stand still for a minute,
@@ -37,6 +39,24 @@ func TestClosedLockIsFreeAfterTheDaemonStoodStill(t *testing.T) {
 		require.NoError(t, r.SetLock(Caller{}, first, Lock{Owner: 1, Type: syscall.F_WRLCK, Flock: true}, nil))
 		r.closeAndStall(first)
 		require.NoError(t, r.SetLock(Caller{}, second, Lock{Owner: 2, Type: syscall.F_WRLCK, Flock: true}, nil))
+	})
+}
+
+func TestLateReleaseIsNotOvertakenByItsWritersNextSave(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newCopyRig(t, api.DefaultSettings())
+		r.lastNumber = 1 << 50 // no file that this process has open has such an inode number
+		r.write("s.jsonl", turnAbout("first"))
+		require.NoError(t, r.Release(r.open(knownCaller, "s.jsonl", syscall.O_RDONLY)))
+		late := r.open(knownCaller, "s.jsonl", syscall.O_WRONLY|syscall.O_TRUNC)
+		require.NoError(t, r.Write(knownCaller, late, []byte(turnAbout("first")+turnAbout("second")), 0, 0, false))
+		require.NoError(t, r.Flush(knownCaller, late, 0))
+		time.AfterFunc(5*time.Second, func() { assert.NoError(t, r.Release(late)) })
+
+		r.write("s.jsonl", turnAbout("first")+turnAbout("second")+turnAbout("other"))
+		r.appendTo(knownCaller, r.open(knownCaller, "s.jsonl", syscall.O_WRONLY|syscall.O_APPEND), turnAbout("third"))
+		time.Sleep(time.Minute)
+		require.Equal(t, turnAbout("first")+turnAbout("second")+turnAbout("other")+turnAbout("third"), r.read("s.jsonl"))
 	})
 }
 

@@ -16,6 +16,7 @@ func (m *Mediator) Flush(c Caller, handleID, lockOwner uint64) error {
 	return m.withHandle(handleID, func(tx *txn, h *handle) error {
 		fc := h.face
 		h.flushedAt = time.Now()
+		h.inherited = h.inherited || h.opener.known() && !h.opener.HasThread(c.Thread)
 		err := tx.unlock(fc.file, func(l lock) bool { return !l.Flock && l.Owner == lockOwner })
 		switch {
 		case !h.writes():

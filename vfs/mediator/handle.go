@@ -22,7 +22,9 @@ type handle struct {
 	// flushedAt is when a descriptor was last closed, unless it has written since.
 	// The kernel tells of the last close only later, with Release.
 	flushedAt time.Time
-	givenUpAt time.Time // see releaseDue
+	overdue   overdue
+	// inherited says that another process than its opener has closed a descriptor of it.
+	inherited bool
 	// failed says that its last write was refused, so what it wrote is incomplete.
 	failed bool
 	// unread says that its next read is a view; it is set again by a lock.

@@ -121,16 +121,12 @@ func (tx *txn) setLock(c Caller, h *handle, want Lock) error {
 	}
 	for l := f.blocker(want); l != nil; l = f.blocker(want) {
 		// A lock whose file has been closed goes with the Release that is on its way.
-		var until time.Time
-		if l.handle != nil && l.handle.quiet {
-			until = began.Add(quietPatience)
-		} else if l.handle != nil {
-			until = l.handle.releaseDue(began, lockPatience)
-		}
-		if !until.After(time.Now()) {
+		switch holder := l.handle; {
+		case holder != nil && holder.quiet && time.Since(began) < quietPatience:
+			tx.waitUntil(began.Add(quietPatience))
+		case holder == nil || !tx.awaitRelease(holder, began, lockPatience):
 			return syscall.EAGAIN
 		}
-		tx.waitUntil(until)
 	}
 	f.carve(mine, &want)
 	want.PID = caller.PID
