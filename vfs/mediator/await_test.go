@@ -31,6 +31,20 @@ func TestClosedSaveIsSeenAfterTheDaemonStoodStill(t *testing.T) {
 	})
 }
 
+func TestClosedSaveIsSeenByAnOpenThatFoundAReplacedInode(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newSession(t)
+		writer := r.open(Caller{}, "s.jsonl", syscall.O_WRONLY|syscall.O_TRUNC)
+		replaced := r.lookUp(knownCaller, "s.jsonl")
+		r.write("s.jsonl", turnAbout("first")+turnAbout("second"))
+		require.NoError(t, r.Write(Caller{}, writer, []byte(turnAbout("other")), 0, 0, false))
+		r.closeAndStall(writer)
+		_, err := r.Open(knownCaller, replaced, syscall.O_RDONLY)
+		require.ErrorIs(t, err, syscall.ESTALE)
+		require.Equal(t, turnAbout("other"), r.read("s.jsonl"))
+	})
+}
+
 func TestClosedLockIsFreeAfterTheDaemonStoodStill(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newSession(t)

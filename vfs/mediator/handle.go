@@ -167,7 +167,9 @@ func (tx *txn) open(c Caller, id uint64, flags uint32) (*handle, error) {
 			return nil, err
 		}
 	}
-	tx.awaitSaves(f)
+	if tx.awaitSaves(f); f.removed() && f.replacedIn != nil {
+		tx.awaitSaves(f.replacedIn.file) // the caller is about to be led there
+	}
 	if truncates {
 		tx.hold(f)
 	}
