@@ -71,13 +71,20 @@ func soakRound(t *testing.T, m *harness.Mount, writers []*harness.Actor, seed ui
 		start := transcript.NewAuthor(seed, name).Session(20 << 10)
 		m.Write(name, start)
 		sessions.Go(func() {
-			turns := make([][]string, len(group))
+			turns, steps := make([][]string, len(group)), make([][]string, len(group))
 			var running sync.WaitGroup
 			for i, writer := range group {
-				running.Go(func() { turns[i] = soakWrite(t, writer, name, seed+uint64(writer.Pid)) })
+				running.Go(func() { turns[i], steps[i] = soakWrite(t, writer, name, seed+uint64(writer.Pid)) })
 			}
 			running.Wait()
+			whole := false
+			defer func() {
+				if !whole {
+					t.Logf("steps: %v\nmessages: %v\n%s", steps, transcript.Tags(m.Read(name)), m.MustRun("log", m.Path(name)))
+				}
+			}()
 			requireTurnsOnce(t, m.Read(name), start, turns)
+			whole = true
 		})
 	}
 	sessions.Wait()
@@ -86,23 +93,28 @@ func soakRound(t *testing.T, m *harness.Mount, writers []*harness.Actor, seed ui
 	m.Shell(`rm -r "$1"`, dir)
 }
 
-func soakWrite(t *testing.T, writer *harness.Actor, name string, seed uint64) (turns []string) {
+func soakWrite(t *testing.T, writer *harness.Actor, name string, seed uint64) (turns, steps []string) {
 	random, author := rand.New(rand.NewPCG(seed, 0)), transcript.NewAuthor(seed, fmt.Sprint("p", writer.Pid))
 	writer.Load(name)
+	steps = append(steps, fmt.Sprint(writer.Pid, ":"))
 	for range harness.Scale(3, 20) {
 		turn := author.TurnText()
 		turns = append(turns, turn)
 		switch random.IntN(6) {
 		case 0:
 			writer.Load(name)
+			steps = append(steps, "load")
 		case 1:
 			require.True(t, transcript.Whole(writer.Peek(name)), "a torn read")
+			steps = append(steps, "peek")
 		case 2:
 			writer.Append(name, turn)
-			writer.Memory += turn
+			writer.Memory, steps = writer.Memory+turn, append(steps, "append")
 			continue
 		}
-		writer.Add(name, pick(random, harness.SaveStyles), turn)
+		style := pick(random, harness.SaveStyles)
+		writer.Add(name, style, turn)
+		steps = append(steps, string(style))
 	}
-	return turns
+	return turns, steps
 }
