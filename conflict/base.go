@@ -49,10 +49,23 @@ func (g grammar) chooseBase(save Save) choice {
 		return g.chooseView(save, live)
 	case slices.ContainsFunc(save.Known, Line.StartsTurn) && startsWith(save.Submitted, save.Known) &&
 		countMessages(save.Submitted[len(save.Known):]) > 0:
-		return choice{rule: RuleKnown, view: none, base: save.Known}
+		return choice{rule: RuleKnown, view: none, base: slices.Concat(save.Known, resubmitted(save))}
 	default:
 		return choice{rule: RuleBlind, view: none, base: save.Current, unproven: true}
 	}
+}
+
+// resubmitted leaves out the appended lines that the submission lacks: nothing is
+// removed on a guess of who wrote it.
+func resubmitted(save Save) []Line {
+	left := map[uint64]int{}
+	for _, line := range save.Submitted[len(save.Known):] {
+		left[line.gist]++
+	}
+	return slices.DeleteFunc(slices.Clone(save.Appended), func(line Line) bool {
+		left[line.gist]--
+		return left[line.gist] < 0
+	})
 }
 
 // liveViews returns the indexes of the last submission and of the reads since.

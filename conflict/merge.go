@@ -22,6 +22,9 @@ type Save struct {
 	// Known is the longest stored version that the submission starts with, or
 	// nil. It matters only if there are no views.
 	Known []Line
+	// Appended holds the current lines beyond Known that the writer seems to have
+	// appended itself. Those that it submits again are not new.
+	Appended []Line
 	// Doubt says that views were lost or that the save may be unfinished:
 	// whatever it removes also goes to the copy.
 	Doubt bool

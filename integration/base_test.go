@@ -110,6 +110,18 @@ func TestBlindSaveThatExtendsAKnownVersionMerges(t *testing.T) {
 	})
 }
 
+func TestBlindSaveDoesNotDoubleItsWritersOwnAppends(t *testing.T) {
+	inEveryStyle(t, func(t *testing.T, style harness.SaveStyle) {
+		bare := func(text string) string { return `{"role":"user","content":"` + text + `"}` + "\n" }
+		s := newStory(t, bare("start"))
+		s.b.Append(storyFile, bare("go on"))
+		s.a.Append(storyFile, bare("mine"))
+		s.a.Append(storyFile, bare("forgotten"))
+		s.a.Add(storyFile, style, bare("start")+bare("mine")+bare("go on"))
+		s.requireOnly(bare("start") + bare("go on") + bare("mine") + bare("forgotten") + bare("go on"))
+	})
+}
+
 func TestSharedSystemPromptIsNoKnownVersion(t *testing.T) {
 	t.Parallel()
 	prompt := transcript.Message{Role: "system", Content: "Be brief."}.Line()

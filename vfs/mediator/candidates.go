@@ -134,35 +134,3 @@ func (mg *merger) viewOf(c candidate, current []conflict.Line) (v conflict.View,
 	v.Lines = slices.Concat(v.Lines, appended)
 	return v, err
 }
-
-// knownVersion returns the longest kept version that the submission starts with.
-func (mg *merger) knownVersion() ([]conflict.Line, error) {
-	st := mg.m.store
-	var best store.Version
-	var run uint64
-	var shared int64
-	err := store.Versions.Scan(st, store.KeyOf(mg.head.ID), func(_ store.Key, v store.Version) error {
-		if v.Run != run {
-			whole, err := st.RunOf(mg.head, mg.current, v.Run)
-			if err != nil {
-				return err
-			}
-			if shared, err = st.CommonPrefix(mg.plan.content, whole.Content); err != nil {
-				return err
-			}
-			run = v.Run
-		}
-		if v.Size <= shared && v.Size >= best.Size {
-			best = v
-		}
-		return nil
-	})
-	if err != nil || best.Size == 0 {
-		return nil, err
-	}
-	known, err := st.VersionOf(mg.head, mg.current, best)
-	if err != nil {
-		return nil, err
-	}
-	return mg.m.linesOf(known)
-}

@@ -136,7 +136,7 @@ func (mg *merger) gather() (save conflict.Save, err error) {
 		save.Views, save.Doubt = append(save.Views, v), save.Doubt || c.Incomplete
 	}
 	if len(mg.views) == 0 {
-		save.Known, err = mg.knownVersion()
+		err = mg.recall(&save)
 	}
 	return save, err
 }
