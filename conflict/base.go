@@ -85,7 +85,7 @@ func (g grammar) chooseView(save Save, live []int) choice {
 		if save.Views[i].Locked {
 			locked = i
 		}
-		if !save.Views[i].Borrowed {
+		if view := save.Views[i]; !view.Borrowed && (!view.Followed || own == none) {
 			own = i
 		}
 	}
@@ -96,7 +96,7 @@ func (g grammar) chooseView(save Save, live []int) choice {
 	case g.conversation:
 		c = g.weighViews(save, live)
 	default:
-		// The writer's latest view stands unless a later borrowed one explains more.
+		// The writer's latest view stands unless a later borrowed or followed one explains more.
 		c = choice{rule: RuleLatest, view: g.weighViews(save, live[slices.Index(live, own):]).view}
 	}
 	switch {

@@ -12,6 +12,9 @@ type View struct {
 	// Borrowed marks a read by the writer's pipeline or child, not by itself.
 	// What a save removes on the strength of it also goes to the copy.
 	Borrowed bool
+	// Followed marks a version that the file grew to while the writer had it open.
+	// The writer may not have read that far.
+	Followed bool
 }
 
 // Save is a finished rewrite of a transcript, and what is known of its writer.

@@ -18,6 +18,8 @@ type View struct {
 	Submitted bool
 	// Informed says that the writer has read the file at some time.
 	Informed bool
+	// Followed says that the file grew to this while the writer had it open.
+	Followed bool
 	// Incomplete says that some of the writer's views had to be dropped.
 	Incomplete bool
 	// AppendedFrom is where, in the writer's appended lines, those begin that

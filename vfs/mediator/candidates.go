@@ -118,7 +118,7 @@ func (mg *merger) narrow() error {
 }
 
 func (mg *merger) viewOf(c candidate, current []conflict.Line) (v conflict.View, err error) {
-	v = conflict.View{Lines: current, Submitted: c.Submitted, Locked: c.locked, Borrowed: c.borrowed}
+	v = conflict.View{Lines: current, Submitted: c.Submitted, Locked: c.locked, Borrowed: c.borrowed, Followed: c.Followed}
 	if c.Snapshot != mg.current {
 		if v.Lines, err = mg.linesOf(c.Snapshot); err != nil {
 			return v, err

@@ -45,6 +45,7 @@ type showing struct {
 	size int64
 	// kernelSize is how far the kernel is sure to read; see raiseKernelSize.
 	kernelSize int64
+	firstSize  int64 // before it followed any append
 	// follows says that it gets the lines that are appended to the file.
 	follows bool
 	// seen is the version that its readers can have read by now.
@@ -92,7 +93,8 @@ func (fc *face) become(r role) {
 
 func (fc *face) show(version store.Snapshot) {
 	fc.shown, fc.follows = version, true
-	fc.size, fc.kernelSize = version.Content.Size(), version.Content.Size()
+	fc.size = version.Content.Size()
+	fc.kernelSize, fc.firstSize = fc.size, fc.size
 }
 
 // publicFace returns the face that a name leads to.
@@ -206,6 +208,7 @@ func (tx *txn) follow(fc *face, was store.Snapshot, grew *growth) {
 		}
 		fc.shown.Content = longer
 	}
+	tx.noteGrowthForLed(fc)
 	m, size, version := tx.m, fc.shown.Content.Size(), fc.file.Snapshot()
 	kernel, from := m.kernel, fc.size // the notice of an earlier append may come after this one
 	tx.afterwards(func() {

@@ -195,7 +195,10 @@ func (tx *txn) join(fc *face, caller *process, flags uint32) *handle {
 	case roleReading:
 		h.direct = fc.lookups == 0
 		h.quiet = len(fc.file.locks) == 0
-		tx.noteRead(fc.file, caller, fc.shown, m.guards(caller, fc.file))
+		// One that was led to a face that has grown since has its views already.
+		if fc.shown.Content.Size() == fc.firstSize {
+			tx.noteRead(fc.file, caller, fc.shown, m.guards(caller, fc.file))
+		}
 	case roleWorking:
 		h.direct = !h.reads() || h.appends() || fc.lookups == 0 && !fc.private || m.kernel.MapsDirectIO()
 		h.quiet = h.appends() && !h.reads() && flags&syscall.O_TRUNC == 0 && len(fc.file.locks) == 0 && caller.appendsWholeLines()

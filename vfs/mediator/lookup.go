@@ -42,6 +42,7 @@ func (m *Mediator) Lookup(c Caller, dirID uint64, name string) (e Entry, err err
 			return err
 		}
 		if led := tx.ledTo(c, dir, name); led != nil {
+			tx.noteGrowthSeen(led)
 			e = m.entry(led, false)
 			return nil
 		}

@@ -94,6 +94,9 @@ func (tx *txn) lead(c Caller, f *file, led redirect) *face {
 		led.face = m.newFace(f, roleReading)
 		led.face.retired = true
 	}
+	if led.face.role == roleReading {
+		tx.noteRead(f, led.caller, led.face.shown, false) // the file may change before it comes back
+	}
 	led.face.reserved++
 	led.at = time.Now()
 	m.redirects[c.Thread] = led
@@ -128,6 +131,7 @@ func (tx *txn) unseenFace(found *face, caller *process, writes bool) *face {
 		return found
 	}
 	if !writes && found.role == roleReading && !found.idle() {
+		tx.noteRead(f, caller, found.shown, false)
 		return found
 	}
 	// The kernel will set the size of the face that it found by what is written.

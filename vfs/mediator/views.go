@@ -71,21 +71,31 @@ func (tx *txn) putView(s *story, p *process, v *view) {
 
 // noteRead records that p has opened a version of f for reading.
 func (tx *txn) noteRead(f *file, p *process, version store.Snapshot, locked bool) {
+	tx.noteView(f, p, version, locked, false)
+}
+
+// noteFollowed records that f has grown to a version while p was reading it.
+// Reads from the kernel's cache go unseen, so p may have stopped short of it.
+func (tx *txn) noteFollowed(f *file, p *process, version store.Snapshot) {
+	tx.noteView(f, p, version, false, true)
+}
+
+func (tx *txn) noteView(f *file, p *process, version store.Snapshot, locked, followed bool) {
 	if f.History.ID == 0 || !p.known() {
 		return
 	}
 	s := tx.m.story(f)
 	w := s.viewsOf(p)
 	read := view{stamp: tx.m.newStamp(), readAt: time.Now(), locked: locked}
-	read.View = store.View{Snapshot: version, Informed: true, AppendedFrom: w.appended.Content.Size()}
+	read.View = store.View{Snapshot: version, Informed: true, Followed: followed, AppendedFrom: w.appended.Content.Size()}
 	if version == f.Snapshot() {
 		read.revision = f.History.Revision
 	}
 	if last := w.newest(); last != nil {
 		if last.Snapshot == version && last.AppendedFrom == read.AppendedFrom {
 			last.readAt, last.locked = read.readAt, last.locked || locked
-			if !last.Informed {
-				last.Informed = true
+			if !last.Informed || last.Followed && !followed {
+				last.Informed, last.Followed = true, false
 				tx.putView(s, p, last)
 			}
 			return
@@ -103,13 +113,26 @@ func (tx *txn) noteRead(f *file, p *process, version store.Snapshot, locked bool
 // noteGrowthSeen runs when the kernel learns the size of a reading face, which
 // is how its readers get to the lines that were appended since they opened it.
 func (tx *txn) noteGrowthSeen(fc *face) {
-	if fc.seen == (store.Snapshot{}) {
+	if fc.role != roleReading || fc.seen == (store.Snapshot{}) {
 		return
 	}
 	for _, h := range fc.handles {
-		tx.noteRead(fc.file, h.opener, fc.seen, false)
+		tx.noteFollowed(fc.file, h.opener, fc.seen)
 	}
 	fc.seen = store.Snapshot{}
+}
+
+// noteGrowthForLed is for the readers that are on their way to a face that has
+// just grown. They may find it at any of the sizes that it has had since.
+func (tx *txn) noteGrowthForLed(fc *face) {
+	if fc.reserved == 0 {
+		return
+	}
+	for _, led := range tx.m.redirects {
+		if led.face == fc {
+			tx.noteFollowed(fc.file, led.caller, fc.file.Snapshot())
+		}
+	}
 }
 
 // submitted replaces the views of p with what it has just saved.
