@@ -83,12 +83,14 @@ async function act(form, button) {
     // form.action would be the buttons of that name.
     const { status, html } = await fetchPage(form.getAttribute("action"), { method: "POST", body });
     if (status === 200) form.reset();
-    toast.hidden = false;
-    document.getElementById("toast-text").replaceChildren(html.querySelector(".notice"));
-    toast.focus({ preventScroll: true });
+    const notice = html.querySelector(".notice");
     // After a restore, the version to look at is the new one.
-    if (status === 200 && form.id === "restore") await go(toast.querySelector("a").href);
-    else await load(source);
+    if (status === 200 && form.id === "restore") await go(notice.querySelector("a").getAttribute("href"));
+    else await load(source).catch(showOffline);
+    // The notice comes last: its buttons do nothing until this action has ended.
+    toast.hidden = false;
+    document.getElementById("toast-text").replaceChildren(notice);
+    toast.focus({ preventScroll: true });
   } catch (error) {
     showOffline(error);
   } finally {
