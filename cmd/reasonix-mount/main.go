@@ -21,6 +21,12 @@ const (
 )
 
 func main() {
+	if daemon.IsGuard() {
+		if daemon.Guard() != nil {
+			os.Exit(exitFailure)
+		}
+		return
+	}
 	ending := []os.Signal{os.Interrupt, syscall.SIGTERM}
 	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
 		ending = append(ending, syscall.SIGHUP)

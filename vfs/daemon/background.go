@@ -35,7 +35,7 @@ func Spawned() bool { return os.Getenv(backgroundVariable) != "" }
 // when it has mounted. Until then the daemon shows its own progress and errors
 // on stdout and stderr.
 func Spawn(ctx context.Context, args []string, stdout, stderr *os.File) error {
-	program, err := os.Executable()
+	cmd, err := ownProgram(backgroundVariable+"=1", args...)
 	if err != nil {
 		return err
 	}
@@ -44,13 +44,7 @@ func Spawn(ctx context.Context, args []string, stdout, stderr *os.File) error {
 		return err
 	}
 	defer func() { _ = ready.Close() }()
-	// The daemon must not keep the caller's locks and pipes open. Old kernels lack the call.
-	_ = unix.CloseRange(readyFD, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC)
-
-	cmd := exec.Command(program, args...)
-	cmd.Env = append(os.Environ(), backgroundVariable+"=1")
 	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = stdout, stderr, []*os.File{signal}
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := errors.Join(cmd.Start(), signal.Close()); err != nil {
 		return fmt.Errorf("start the daemon: %w", err)
 	}
@@ -62,6 +56,20 @@ func Spawn(ctx context.Context, args []string, stdout, stderr *os.File) error {
 		return fmt.Errorf("the daemon ended before it had mounted: %w", err)
 	}
 	return ErrReported
+}
+
+// ownProgram prepares to run this program in a session of its own, with one more variable.
+func ownProgram(variable string, args ...string) (*exec.Cmd, error) {
+	program, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	// It must not keep the caller's locks and pipes open. Old kernels lack the call.
+	_ = unix.CloseRange(readyFD, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC)
+	cmd := exec.Command(program, args...)
+	cmd.Env = append(os.Environ(), variable)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	return cmd, nil
 }
 
 // logToFile sends the log to a bounded file in the store, which must exist.

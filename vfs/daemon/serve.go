@@ -56,6 +56,9 @@ func Serve(ctx context.Context, place Place, options Options, ready func(api.Sta
 	if err := prepare(place.Dir, options); err != nil {
 		return err
 	}
+	if err := startGuard(place.Dir); err != nil {
+		return fmt.Errorf("start the daemon's guard: %w", err)
+	}
 	work, stopWork := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopWork()
 	go governMemory(work)
