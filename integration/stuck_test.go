@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -54,14 +55,15 @@ func TestDaemonKilledInANoticeStillEnds(t *testing.T) {
 				m.Launcher = asNobody
 			}
 			// Root may not enter an ordinary user's mount, not even to change directory.
-			run := func(args ...string) []string {
-				return slices.Concat(m.Launcher, []string{"env", "PATH=/usr/bin:/bin", "env", "-C", m.Root}, args)
+			asUser := func(args ...string) *exec.Cmd {
+				argv := slices.Concat(m.Launcher, []string{"env", "PATH=/usr/bin:/bin"}, args)
+				cmd := m.Command(argv[0], argv[1:]...)
+				cmd.Dir = "/"
+				return cmd
 			}
 			m.Start()
 
-			argv := run("python3", "-c", holdDirectory)
-			holder := m.Command(argv[0], argv[1:]...)
-			holder.Dir = "/"
+			holder := asUser("env", "-C", m.Root, "python3", "-c", holdDirectory)
 			_, err := holder.StdinPipe()
 			require.NoError(t, err)
 			output, err := holder.StdoutPipe()
@@ -71,21 +73,16 @@ func TestDaemonKilledInANoticeStillEnds(t *testing.T) {
 			require.NoError(t, err)
 			harness.Eventually(t, "the rename to wait", func() bool { return strings.Contains(kernelWaits(holder.Process.Pid), "rename") })
 
-			argv = slices.Concat(m.Launcher, []string{m.Program, "reset", m.Path("other.jsonl")})
-			reset := m.Command(argv[0], argv[1:]...)
-			reset.Dir = "/"
+			reset := asUser(m.Program, "reset", m.Path("other.jsonl"))
 			require.NoError(t, reset.Start())
 			harness.Eventually(t, "the notice to wait", func() bool { return strings.Contains(kernelWaits(m.Pid()), "inval_entry") })
 
 			m.Kill()
-			require.Error(t, holder.Wait(), "the rename") // this closes its child's input too
-			_ = reset.Wait() // the kill may have come before its answer
+			require.Error(t, holder.Wait(), "the rename") // this ends its child too
+			_ = reset.Wait()                              // the kill may have come before its answer
 			require.True(t, m.IsMounted(), "a dead mount still covers the plain files")
-			m.Start()
-			argv = run("cat", storyFile)
-			cat := m.Command(argv[0], argv[1:]...)
-			cat.Dir = "/"
-			require.Contains(t, []string{opening, ""}, m.Output(cat))
+			m.Output(asUser(m.Program, m.Root))
+			require.Equal(t, opening, m.Output(asUser("cat", m.Path("next"))))
 		})
 	}
 }
