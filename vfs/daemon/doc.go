@@ -10,6 +10,8 @@
 //
 //	store (takes the lock), mediator, take-in, socket, mount
 //
+// Once it has the store it starts a [Guard], which outlives it by a moment.
+//
 // [Use] gives a command the service: through the socket if the directory is
 // mounted, and otherwise by running the same parts, less socket and mount, in
 // the command's own process.

@@ -56,9 +56,6 @@ func Serve(ctx context.Context, place Place, options Options, ready func(api.Sta
 	if err := prepare(place.Dir, options); err != nil {
 		return err
 	}
-	if err := startGuard(place.Dir); err != nil {
-		return fmt.Errorf("start the daemon's guard: %w", err)
-	}
 	work, stopWork := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopWork()
 	go governMemory(work)
@@ -70,6 +67,9 @@ func Serve(ctx context.Context, place Place, options Options, ready func(api.Sta
 	e, err := openEngine(ctx, info, options)
 	if err != nil {
 		return adviseRepair(err, place.Dir)
+	}
+	if err := startGuard(place.Dir); err != nil {
+		return errors.Join(fmt.Errorf("start the daemon's guard: %w", err), e.close())
 	}
 	if err := e.mirror.TakeIn(ctx); err != nil {
 		return errors.Join(err, e.close())
